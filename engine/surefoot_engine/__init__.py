@@ -1,0 +1,1 @@
+"""The mathematics of Surefoot: `gp` models functions, and `search` chooses trials with them."""

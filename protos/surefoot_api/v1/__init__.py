@@ -1,0 +1,1 @@
+"""Version 1 of the contract: proto package `surefoot.v1`."""
