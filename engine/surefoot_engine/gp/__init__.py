@@ -1,0 +1,61 @@
+"""A small Gaussian-process library: immutable models on numpy arrays. The manual is docs/gp.md."""
+
+from .algebra import Array
+from .classification import Classifier, LabelEvidence, LabelPredictor, classifier_evidence
+from .data import Labels, Observations
+from .fitting import fit_classifier, fit_regression, fresh_starts
+from .hyperparameters import Hyperparameters
+from .kernels import Bias, Gram, Kernel, Linear, Sum
+from .likelihoods import Likelihood, Logistic, Probit, RobustThreshold, Threshold
+from .optimize import Optimum, log_posterior, maximize
+from .posterior import Posterior, Prediction, PredictionWithGradients
+from .priors import LogDensity, flat, independent, shrunk, student
+from .propagation import NO_SITES, Sites
+from .regression import Evidence, Regression, regression_evidence
+from .stationary import Matern12, Matern32, Matern52, PowerExponential, SquaredExponential, Stationary
+
+__all__ = [
+    "NO_SITES",
+    "Array",
+    "Bias",
+    "Classifier",
+    "Evidence",
+    "Gram",
+    "Hyperparameters",
+    "Kernel",
+    "LabelEvidence",
+    "LabelPredictor",
+    "Labels",
+    "Likelihood",
+    "Linear",
+    "LogDensity",
+    "Logistic",
+    "Matern12",
+    "Matern32",
+    "Matern52",
+    "Observations",
+    "Optimum",
+    "Posterior",
+    "PowerExponential",
+    "Prediction",
+    "PredictionWithGradients",
+    "Probit",
+    "Regression",
+    "RobustThreshold",
+    "Sites",
+    "SquaredExponential",
+    "Stationary",
+    "Sum",
+    "Threshold",
+    "classifier_evidence",
+    "fit_classifier",
+    "fit_regression",
+    "flat",
+    "fresh_starts",
+    "independent",
+    "log_posterior",
+    "maximize",
+    "regression_evidence",
+    "shrunk",
+    "student",
+]
