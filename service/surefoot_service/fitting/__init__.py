@@ -1,0 +1,11 @@
+"""Fits models, on Ray's workers or in this process.
+
+    server (workers.py) -> keeper.py -> driver.py -> Ray's workers (tasks.py)
+
+A Ray driver exits when its head does, so the server never imports Ray. It talks to a driver that it can replace.
+"""
+
+from surefoot_service.fitting.tasks import Fitted, fit_here
+from surefoot_service.fitting.workers import Workers, WorkersLost, open_workers
+
+__all__ = ["Fitted", "Workers", "WorkersLost", "fit_here", "open_workers"]
