@@ -1,0 +1,1 @@
+"""How many trials and falls each optimiser needs: the problems, the peers, the runner and the measure."""

@@ -1,0 +1,1 @@
+"""The optimisers that Surefoot is compared with, each at its default settings."""

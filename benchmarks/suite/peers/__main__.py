@@ -1,0 +1,20 @@
+"""Make whichever of the peers' stored runs are missing. From nothing, this takes a few hours on one core."""
+
+from benchmarks.suite.optimiser import find
+from benchmarks.suite.problems import HELD_OUT, TUNE, VARIED
+from benchmarks.suite.records import STORED, Setup
+from benchmarks.suite.run import run_missing
+
+OPTUNA = ("optuna_cmaes", "optuna_tpe", "optuna_gp")
+
+PLAN = [  # peer, problems, seeds, setup
+    ("random", ["quadruped"], 16, Setup()),
+    *((peer, list(half), 16, Setup()) for half in (TUNE, HELD_OUT) for peer in OPTUNA),
+    ("ax", ["quadruped"], 5, Setup()),
+    ("optuna_gp", ["quadruped_limited"], 16, Setup()),
+    *((peer, list(VARIED), 4, Setup(trials=2000)) for peer in ("optuna_cmaes", "optuna_tpe")),
+]
+
+if __name__ == "__main__":
+    for peer, problems, seeds, setup in PLAN:
+        run_missing(find(peer), problems, seeds, setup, STORED / peer)

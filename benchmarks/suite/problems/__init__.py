@@ -1,0 +1,55 @@
+"""The suite, in two halves: the search is tuned on `TUNE` alone, and `HELD_OUT` shows whether that carries over.
+
+Changing a problem makes its stored curves meaningless. Add a new one instead.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from benchmarks.suite.problem import Problem
+from benchmarks.suite.problems.functions import bbob, branin, hartmann, mixed
+from benchmarks.suite.problems.gym import ANT, CHEETAH, HOPPER, oscillator
+from benchmarks.suite.problems.quadruped import quadruped
+from benchmarks.suite.problems.stereo import stereo
+
+FromSeed = Callable[[int], Problem]
+
+TUNE: dict[str, FromSeed] = {
+    "quadruped": quadruped,
+    "cheetah": partial(oscillator, CHEETAH),
+    "rosenbrock": partial(bbob, 8),
+    "ellipsoid": partial(bbob, 10),
+    "rastrigin": partial(bbob, 15, noise=0.05, failing=True),
+    "gallagher": partial(bbob, 21, failing=True),
+    "hartmann": hartmann,
+    "mixed_powers": partial(mixed, 14, floats=2, ints=2, choices=1, noise=0.1),
+}
+
+HELD_OUT: dict[str, FromSeed] = {
+    "ant": partial(oscillator, ANT),
+    "hopper": partial(oscillator, HOPPER),
+    "stereo": stereo,
+    "sphere": partial(bbob, 1, noise=0.1, failing=True),
+    "step_ellipsoid": partial(bbob, 7, failing=True),
+    "sharp_ridge": partial(bbob, 13),
+    "schaffers": partial(bbob, 17, noise=0.05),
+    "branin": branin,
+    "mixed_rosenbrock": partial(mixed, 9, floats=2, ints=2, choices=2),
+}
+
+HALVES = {"tune": TUNE, "held_out": HELD_OUT}
+
+# The starting gait draws 10 W and tilts 0.04 rad; the fastest gaits draw over 50 W and tilt 0.15 rad.
+VARIANTS: dict[str, FromSeed] = {"quadruped_limited": partial(quadruped, limits={"power": 25.0, "tilt": 0.08})}
+
+PROBLEMS = TUNE | HELD_OUT | VARIANTS
+
+# Four that differ in kind, for the runs with trials in flight, wild readings, a budget, or thousands of trials.
+VARIED = ("quadruped", "cheetah", "ellipsoid", "rastrigin")
+
+GROUPS: dict[str, Iterable[str]] = {**HALVES, "varied": VARIED}
+
+
+def expand(names: Iterable[str]) -> list[str]:
+    """Problem names, with each group's name replaced by its members."""
+    return [member for name in names for member in GROUPS.get(name, [name])]
