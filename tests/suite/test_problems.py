@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from benchmarks.suite.problem import sample
+from benchmarks.suite.problems import HELD_OUT, PROBLEMS, TUNE, functions
+
+
+def test_the_halves_share_nothing():
+    assert not TUNE.keys() & HELD_OUT.keys()
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_the_first_point_is_repeatable_upright_and_measured_near_its_truth(name):
+    problem, rng = PROBLEMS[name](3), np.random.default_rng(0)
+    assert problem.first == PROBLEMS[name](3).first
+    assert problem.first.keys() == problem.parameters.keys()
+    truth = problem.truth(problem.first)
+    values = [problem.measure(problem.first, rng).value for _ in range(8)]
+    assert problem.within_limits(truth)
+    assert np.mean(values) == pytest.approx(truth.value, rel=0.3, abs=0.05)
+    assert (len(set(values)) > 1) == problem.noisy
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_failing_region_is_large_and_spares_the_optimum(seed):
+    problem, rng = TUNE["rastrigin"](seed), np.random.default_rng(0)
+    optimum = dict(zip(problem.parameters, functions._instance(15, seed, 15)[1], strict=True))
+    assert problem.measure(optimum, rng).value == pytest.approx(0, abs=1e-9)
+    assert 0.3 < np.mean([problem.measure(sample(problem.parameters, rng), rng) is None for _ in range(300)]) < 0.6
+
+
+@pytest.mark.parametrize(
+    ("name", "optimum"),
+    [("branin", [np.pi, 2.275]), ("hartmann", [0.20169, 0.150011, 0.476874, 0.275332, 0.311652, 0.6573])],
+)
+def test_published_optima_score_zero(name, optimum):
+    problem = PROBLEMS[name](0)
+    assert problem.truth(dict(zip(problem.parameters, optimum, strict=True))).value == pytest.approx(0, abs=1e-5)
+
+
+def test_the_optimum_of_a_mixed_problem_is_on_its_grid():
+    problem, (_, optimum) = TUNE["mixed_powers"](1), functions._instance(14, 1, 5)
+    grid = [{"x2": i, "x3": j, "x4": c} for i in range(10) for j in range(10) for c in "abcd"]
+    best = max(problem.truth({"x0": optimum[0], "x1": optimum[1]} | point).value for point in grid)
+    assert best == pytest.approx(0, abs=1e-9)
