@@ -20,7 +20,8 @@ import ray
 from ray.exceptions import RayTaskError
 
 from surefoot_service.fitting import tasks
-from surefoot_service.fitting.launch import OBJECT_STORE_BYTES, node_arguments
+from surefoot_service.fitting.launch import OBJECT_STORE_BYTES
+from surefoot_service.fitting.node import address_towards, start_arguments
 from surefoot_service.fitting.schedule import LARGE_RUNS, Lane
 from surefoot_service.fitting.tasks import Done, Failed, Farewell, Fitted, Heartbeat, Job
 
@@ -117,12 +118,12 @@ def connect(address: str) -> None:
         )
         return
     # A driver needs a node on its own host. This one takes no work, and ends with the driver.
-    home = str(Path.home())
-    arguments = node_arguments(f"--address={address}", "--num-cpus=0", "--num-gpus=0", f"--temp-dir={home}")
+    home, own_address = Path.home(), address_towards(address)
+    arguments = start_arguments(home, own_address, f"--address={address}", "--num-cpus=0")
     joined = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
     if joined.returncode:
-        raise ConnectionError(joined.stderr.strip().rpartition("\n")[2])
-    ray.init(address=address, _temp_dir=home, **quiet)
+        raise ConnectionError((joined.stdout + joined.stderr).strip().rpartition("\n")[2])
+    ray.init(address=address, _node_ip_address=own_address, _temp_dir=str(home), **quiet)
 
 
 def count_cpus() -> int:

@@ -5,7 +5,7 @@ import site
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -34,16 +34,16 @@ _SETTINGS = {
 
 @contextmanager
 def launched(
-    arguments: Sequence[str], *, loopback: bool, pass_fds: Sequence[int] = (), quiet: bool = True
+    arguments: Callable[[Path], list[str]], *, loopback: bool, pass_fds: Sequence[int] = (), quiet: bool = True
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Run Python with these arguments under a keeper. On leaving, all that it started is gone."""
+    """Run Python with the arguments for its private folder, under a keeper. On leaving, all that it started is gone."""
     parent = tempfile.gettempdir()
     home = Path(tempfile.mkdtemp(prefix="surefoot-", dir=parent if len(parent) <= _LONGEST_PARENT else "/tmp"))
     # Without this file, Ray asks the clouds' metadata addresses where it is running.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     output = subprocess.DEVNULL if quiet else None
     with subprocess.Popen(
-        [sys.executable, "-I", keeper.__file__, str(home), sys.executable, "-P", *arguments],
+        [sys.executable, "-I", keeper.__file__, str(home), sys.executable, "-P", *arguments(home)],
         env=_environment(home, loopback),
         stdin=subprocess.PIPE,
         stdout=output,
@@ -63,10 +63,3 @@ def _environment(home: Path, loopback: bool) -> dict[str, str]:
     elif (token := Path.home() / ".ray" / "auth_token").is_file():
         environment.setdefault("RAY_AUTH_TOKEN_PATH", str(token))
     return environment
-
-
-def node_arguments(*options: str) -> list[str]:
-    """Python's arguments for `ray start`, on ports that no other node on this host holds."""
-    free_ports = ("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0")
-    memory = f"--object-store-memory={OBJECT_STORE_BYTES}"
-    return ["-m", "ray.scripts.scripts", "start", "--disable-usage-stats", memory, *free_ports, *options]

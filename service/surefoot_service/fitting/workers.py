@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import logging
-import re
 import socket
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +10,7 @@ from multiprocessing.connection import Connection
 
 from surefoot_engine.search import History, Problem
 from surefoot_service.fitting.launch import launched
+from surefoot_service.fitting.node import split_address
 from surefoot_service.fitting.tasks import Done, Failed, Farewell, Fitted, Heartbeat, Job
 
 log = logging.getLogger(__name__)
@@ -28,8 +28,8 @@ def open_workers(ray: str) -> "Workers | None":
     """Start using Ray, in the background. `ray` is "off", "local", or the HOST:PORT of a cluster's head."""
     if ray == "off":
         return None
-    if ray != "local" and not re.fullmatch(r"[^/\s]+:\d{1,5}", ray):
-        raise ValueError(f'--ray is "{ray}": give "local", "off", or the HOST:PORT of a Ray cluster\'s head')
+    if ray != "local":
+        split_address(ray)
     return Workers(ray)
 
 
@@ -114,7 +114,7 @@ class Workers:
             ours,
             theirs,
             Connection(ours.dup().detach()) as connection,
-            launched(arguments, loopback=self._address == "local", pass_fds=[theirs.fileno()]),
+            launched(lambda _: arguments, loopback=self._address == "local", pass_fds=[theirs.fileno()]),
         ):
             theirs.close()
             self._socket = ours
