@@ -1,6 +1,7 @@
 """A small Gaussian-process library: immutable models on numpy arrays. The manual is docs/gp.md."""
 
 from .algebra import Array
+from .calibration import Calibration, calibration
 from .classification import Classifier, LabelEvidence, LabelPredictor, classifier_evidence
 from .data import Labels, Observations
 from .fitting import fit_classifier, fit_regression, fresh_starts
@@ -11,13 +12,19 @@ from .optimize import Optimum, log_posterior, maximize
 from .posterior import Posterior, Prediction, PredictionWithGradients
 from .priors import LogDensity, flat, independent, shrunk, student
 from .propagation import NO_SITES, Sites
+from .pseudo_inputs import Summary, choose_pseudo_inputs
 from .regression import Evidence, Regression, regression_evidence
+from .sampling import sample_density, sample_regressions
+from .sparse_classification import SparseClassifier, sparse_classifier_evidence
+from .sparse_fitting import fit_sparse_classifier, fit_sparse_regression
+from .sparse_regression import SparseRegression, sparse_regression_evidence
 from .stationary import Matern12, Matern32, Matern52, PowerExponential, SquaredExponential, Stationary
 
 __all__ = [
     "NO_SITES",
     "Array",
     "Bias",
+    "Calibration",
     "Classifier",
     "Evidence",
     "Gram",
@@ -43,19 +50,30 @@ __all__ = [
     "Regression",
     "RobustThreshold",
     "Sites",
+    "SparseClassifier",
+    "SparseRegression",
     "SquaredExponential",
     "Stationary",
     "Sum",
+    "Summary",
     "Threshold",
+    "calibration",
+    "choose_pseudo_inputs",
     "classifier_evidence",
     "fit_classifier",
     "fit_regression",
+    "fit_sparse_classifier",
+    "fit_sparse_regression",
     "flat",
     "fresh_starts",
     "independent",
     "log_posterior",
     "maximize",
     "regression_evidence",
+    "sample_density",
+    "sample_regressions",
     "shrunk",
+    "sparse_classifier_evidence",
+    "sparse_regression_evidence",
     "student",
 ]

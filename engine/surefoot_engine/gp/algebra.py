@@ -47,10 +47,19 @@ def log_determinant(whitening: Array) -> float:
     return -2 * float(np.log(whitening.diagonal()).sum())
 
 
-def lower_times(lower: Array, matrix: Array) -> Array:
-    """lower @ matrix, in half the time of a general product."""
-    product: Array = blas.dtrmm(1.0, lower.T, matrix.T, side=1, lower=0)
+def times_triangle(matrix: Array, lower: Array, transposed: bool = False) -> Array:
+    """matrix @ lower, or matrix @ lower.T, for a lower triangular matrix: half the work of a general product."""
+    product: Array = blas.dtrmm(1.0, lower.T, matrix.T, lower=0, trans_a=int(transposed))
     return product.T
+
+
+def weighted_square(rows: Array, weights: Array) -> Array:
+    """rows' diag(weights) rows. numpy does half the work for a product s's, so the two signs are taken apart."""
+    scaled, negative = rows * np.sqrt(np.abs(weights))[:, None], weights < 0
+    if not negative.any():
+        return scaled.T @ scaled
+    plus, minus = scaled[~negative], scaled[negative]
+    return plus.T @ plus - minus.T @ minus
 
 
 def square_root(covariance: Array) -> Array:
@@ -63,6 +72,11 @@ def column_dots(a: Array, b: Array) -> Array:
     """diag(a'b)."""
     dots: Array = np.einsum("ij,ij->j", a, b)
     return dots
+
+
+def row_dots(a: Array, b: Array) -> Array:
+    """diag(a b')."""
+    return np.asarray(np.vecdot(a, b))
 
 
 def chunks(rows: int, width: int) -> Iterator[slice]:

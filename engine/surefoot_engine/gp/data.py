@@ -81,3 +81,10 @@ class Labels:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(np.concatenate([self.x, other.x]), np.concatenate([self.y, other.y]))
+
+
+def some_rows(total: int, most: int) -> NDArray[np.intp]:
+    """At most that many rows, drawn at random so that no pattern in their order matters, but the same every time."""
+    if most < 1:
+        raise ValueError(f"rows is {most}: it must be at least 1")
+    return np.sort(np.random.default_rng(0).permutation(total)[:most])

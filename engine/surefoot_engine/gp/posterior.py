@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .algebra import Array, chunks, square_root
+from .algebra import JITTER, Array, chunks, square_root, whitener
 from .kernels import Gram, Kernel
 
 _LEAST_VARIANCE = 1e-14
@@ -89,6 +89,14 @@ class Posterior:
     def sample(self, x: Array, rng: np.random.Generator, count: int = 1) -> Array:
         """Joint draws of the function at the rows of x, one draw a row."""
         return self.mean(x) + rng.standard_normal((count, len(x))) @ square_root(self.covariance(x)).T
+
+    def draw(self, x: Array, rng: np.random.Generator) -> Self:
+        """The belief given one joint draw at the rows of x, for Thompson sampling.
+
+        Its mean is a function with gradients: the draw at x, and the draw's expected value elsewhere.
+        """
+        factor = whitener(self.covariance(x), JITTER * self.kernel.diagonal(x).matrix)
+        return self.extended(x, rng.standard_normal(len(x)) @ factor, factor, np.ones(len(x)))
 
     def extended(self, x: Array, weights: Array, factor: Array, signs: Array) -> Self:
         """The belief after evidence at new points x, in O(len(z)^2) a point.

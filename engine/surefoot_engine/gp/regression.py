@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .algebra import JITTER, Array, column_dots, log_determinant, whitener
+from .algebra import JITTER, Array, column_dots, log_determinant, weighted_square, whitener
 from .data import Observations
 from .hyperparameters import Hyperparameters
 from .kernels import Gram
@@ -80,13 +80,8 @@ def regression_evidence(hyper: Hyperparameters, data: Observations) -> Evidence:
 
 def covariance_sensitivity(posterior: Posterior) -> Array:
     """(a a' - W) / 2: the gradient of the log evidence in the prior covariance of the data."""
-    returning = np.concatenate([posterior.weights[None], posterior.factor[posterior.signs < 0]])
-    # numpy sees that f'f is symmetric and does half the work; rows of sign -1 are few, and put right afterwards.
-    sensitivity = posterior.factor.T @ posterior.factor
-    sensitivity *= -0.5
-    scaled = returning.copy()
-    scaled[0] /= 2
-    sensitivity += np.dot(returning.T, scaled)
+    sensitivity = weighted_square(posterior.factor, posterior.signs / 2)
+    np.subtract(np.outer(posterior.weights, posterior.weights / 2), sensitivity, out=sensitivity)
     return sensitivity
 
 

@@ -48,7 +48,7 @@ class Stationary(Scaled):
 
     @property
     def theta(self) -> Array:
-        return np.log(np.concatenate([[self.variance], self.scales]))
+        return np.concatenate([super().theta, np.log(self.scales)])
 
     def with_theta(self, theta: Array) -> Self:
         return replace(self, variance=math.exp(theta[0]), length_scale=np.exp(theta[1:]))
