@@ -1,0 +1,72 @@
+"""All the results that a study can learn from, sorted into tasks: its own, and those that it borrows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surefoot_engine.gp import Array
+from surefoot_engine.gp.data import some_rows
+
+from .history import History
+from .problem import Problem
+from .runs import PRESENT, Runs
+
+_BORROWED = 160
+
+
+@dataclass(frozen=True, eq=False)
+class Archive:
+    """Sources are tasks 1, 2, ... Then comes a task for the stretch of history before each row in `changes`."""
+
+    problem: Problem
+    history: History
+    changes: tuple[int, ...] = ()
+
+    @property
+    def tasks(self) -> int:
+        return 1 + len(self.problem.sources) + len(self.changes)
+
+    def own(self, rows: NDArray[np.intp]) -> Runs:
+        runs = Runs.of(self.problem, self.history, rows)
+        if not self.changes:
+            return runs
+        stretch = np.searchsorted(self.changes, rows, side="right")
+        return runs.in_tasks(np.where(stretch == len(self.changes), PRESENT, 1 + len(self.problem.sources) + stretch))
+
+    def with_borrowed(self, rows: NDArray[np.intp]) -> Runs:
+        return sum([*self._borrowed, self.own(rows)], self.own(rows[:0])) if self._borrowed else self.own(rows)
+
+    @cached_property
+    def _borrowed(self) -> list[Runs]:
+        """From each source, its best runs and a sample of the others: enough for a map, and cheap to carry."""
+        problem, borrowed = self.problem, []
+        for task, source in enumerate(problem.sources, 1):
+            share = max(_BORROWED // len(problem.sources), 8)
+            ranking = np.argsort(-np.where(source.feasible, source.metrics[:, 0] * problem.signs[0], -np.inf))
+            best, others = ranking[: share // 3], ranking[share // 3 :]
+            rows = np.concatenate([best, others[some_rows(len(others), share - len(best))]])
+            runs = Runs.of(problem, source, np.sort(rows)).in_tasks(task)
+            gain, offset = _conversion(
+                runs.values[:, 0], self.history.metrics[self.history.feasible, 0] * problem.signs[0]
+            )
+            runs.values[:, 0] = gain * runs.values[:, 0] + offset
+            runs.stderr[:, 0] *= gain
+            borrowed.append(replace(runs, rows=np.full(len(runs), -1)))
+        return borrowed
+
+
+def _conversion(theirs: Array, ours: Array) -> tuple[float, float]:
+    """The gain and offset that bring a source's readings to our units, if it is plain that they are in others."""
+    theirs = theirs[~np.isnan(theirs)]
+    if not len(theirs) or not len(ours):
+        return 1.0, 0.0
+    their_level, our_level = float(np.median(theirs)), float(np.median(ours))
+    their_width = float(np.ptp(theirs))
+    their_size, our_size = float(np.abs(theirs).max()), float(np.abs(ours).max())
+    is_comparable = their_size < 20 * our_size < 400 * their_size and abs(our_level - their_level) < 5 * their_width
+    if is_comparable or not their_width or not our_size:
+        return 1.0, 0.0
+    gain = (float(np.ptp(ours)) or our_size) / their_width
+    return gain, our_level - gain * their_level

@@ -1,0 +1,64 @@
+"""When to spend a trial on settings that have been tried before."""
+
+import numpy as np
+
+from surefoot_engine.gp import Array
+
+from .prediction import NoRecommendation
+from .recommendation import rows_of, standings
+from .strategy import Situation
+
+_CLOSING_SHARE = 0.06
+_PROBE_AFTER = 20
+
+
+def worth_repeating(situation: Situation) -> Array | None:
+    beliefs, size = situation.beliefs, len(situation.beliefs.problem.space)
+    history = beliefs.history
+    for reason in (_suspect, _finalist, _probe):
+        if (row := reason(situation)) is not None:
+            setting = history.settings[row]
+            is_running = len(rows_of(situation.busy[:, :size], setting)) > 0
+            if not is_running and beliefs.problem.space.contains(setting[None])[0]:
+                return np.asarray(setting)
+    return None
+
+
+def _suspect(situation: Situation) -> int | None:
+    """A reading too good to believe is either a glitch or a discovery, and one more run tells which."""
+    beliefs = situation.beliefs
+    objective, history, sign = beliefs.near.metrics[0], beliefs.history, beliefs.problem.signs[0]
+    for row in objective.aside[::-1] if objective else ():
+        if objective and sign * history.metrics[row, 0] > objective.bulk.high:
+            if len(rows_of(history.settings, history.settings[row])) == 1:
+                return int(row)
+    return None
+
+
+def _finalist(situation: Situation) -> int | None:
+    """At the end of a budget, a new find could not be told from luck. Runs go to whichever setting might be best."""
+    beliefs, budget = situation.beliefs, situation.beliefs.problem.budget
+    if budget is None or situation.trials_left > _CLOSING_SHARE * budget or beliefs.is_exact:
+        return None
+    try:
+        table = standings(beliefs, situation.context)
+    except NoRecommendation:
+        return None
+    return int(table.runs.rows[np.argmax(table.worth + table.spread)])
+
+
+def _probe(situation: Situation) -> int | None:
+    """Noise and fine detail look alike until something is repeated, and they call for different recommendations.
+
+    So the best reading is repeated once in a study, when the model first prefers another.
+    """
+    beliefs = situation.beliefs
+    runs, objective = beliefs.contenders, beliefs.near.metrics[0]
+    if beliefs.sparse or len(runs) < _PROBE_AFTER or not objective or len(beliefs.problem.context):
+        return None
+    if (beliefs.repeats != np.arange(len(runs))).any():
+        return None
+    highest = int(np.argmax(runs.values[:, 0]))
+    row = int(runs.rows[highest])
+    is_new = len(rows_of(beliefs.history.settings, beliefs.history.settings[row])) == 1
+    return row if is_new and highest != np.argmax(objective.mean(runs.x)) else None

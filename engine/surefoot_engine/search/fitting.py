@@ -1,0 +1,138 @@
+"""Fits: pure functions from results to small records of numbers, and the schedule on which they are made."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surefoot_engine.gp.data import some_rows
+
+from .archive import Archive
+from .drift import find_change
+from .focus import Focus
+from .history import History
+from .learning import Learner
+from .problem import Problem
+from .records import Record
+from .runs import Runs
+from .surrogate import Surrogate
+
+_VERSION = 1
+_MOST_EXACT = 400
+_MOST_CHANGES = 4
+_EVERY = 16
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What was learned from the first `count` runs. Of several restarts, the one with the highest `score` is best."""
+
+    count: int
+    score: float
+    record: Record
+
+    def to_json(self) -> str:
+        return json.dumps({"version": _VERSION} | vars(self), separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self | None:
+        """None for a fit of another version, which is simply made again."""
+        fields = json.loads(text)
+        return cls(**fields) if fields.pop("version") == _VERSION else None
+
+
+def fit_size(count: int) -> int:
+    """How many of `count` runs the fit in use should have seen: all at first, and later all but a few percent."""
+    stride = 1 << max((count // _EVERY).bit_length() - 1, 0)
+    return count - count % stride
+
+
+def is_outgrown(fit: Fit, count: int) -> bool:
+    """Whether a fit is too far behind to use while a better one is being made."""
+    return count > 1.25 * fit.count + 1
+
+
+def restarts(count: int) -> int:
+    """How many independent restarts are worth their time."""
+    return 1 if count < 4000 else 2
+
+
+def fit(problem: Problem, history: History, restart: int = 0, quick: bool = False) -> Fit:
+    """Learn from scratch, so that a fit depends on nothing but the results. A quick one has a bounded cost."""
+    archive = _split_at_changes(Archive(problem, history)) if problem.drift else Archive(problem, history)
+    learner, rows = Learner(problem, archive.tasks, restart, quick), np.arange(len(history))
+    record: Record = {"changes": archive.changes}
+    if len(history) <= _MOST_EXACT:
+        return Fit(len(history), 0.0, record | {"near": Surrogate.exact(learner, archive.with_borrowed(rows)).record})
+
+    if quick:
+        best = np.argsort(-np.nan_to_num(history.metrics[:, 0] * problem.signs[0], nan=-np.inf))[:500]
+        rows = np.unique(np.concatenate([some_rows(len(rows), 3000), best, rows[-500:]]))
+    runs = archive.with_borrowed(rows)
+    overall = Surrogate.sparse(learner, runs)
+    runs = runs[runs.own]
+    admissible = _admissible(problem, history, runs)
+    focus = Focus.on(problem, runs, admissible, overall)
+    nearby = archive.with_borrowed(focus.rows(runs))
+    near = Surrogate.exact(learner, nearby)
+    record |= {
+        "overall": overall.record,
+        "near": near.record,
+        "rows": nearby.rows[nearby.own].tolist(),
+        "focus": (focus.centre.tolist(), focus.scales.tolist(), focus.radius),
+        "is_sharper": _is_sharper(near, overall, nearby, focus),
+        "shortlist": _shortlist(problem, overall, runs[admissible & runs.feasible]),
+    }
+    return Fit(len(history), _score(overall, runs), record)
+
+
+def _split_at_changes(archive: Archive) -> Archive:
+    count = len(archive.history)
+    rows = np.union1d(some_rows(count, 150), np.arange(count)[-150:])
+    changes: list[int] = []
+    for _ in range(2 * _MOST_CHANGES):
+        runs = archive.with_borrowed(rows)
+        change = find_change(Surrogate.exact(Learner(archive.problem, archive.tasks, quick=True), runs), runs)
+        if change is None:
+            break
+        changes.append(change)
+        archive = replace(archive, changes=tuple(changes[-_MOST_CHANGES:]))
+    return archive
+
+
+def _admissible(problem: Problem, history: History, runs: Runs) -> NDArray[np.bool_]:
+    """The runs that are in today's space and were measured within the limits, as far as there are any."""
+    inside = problem.space.contains(history.settings[runs.rows])
+    within = inside & problem.is_within_limits(history.metrics[runs.rows])
+    return within if within.any() else inside if inside.any() else np.ones(len(runs), dtype=bool)
+
+
+def _is_sharper(near: Surrogate, overall: Surrogate, nearby: Runs, focus: Focus) -> bool:
+    """Whether the exact model predicts the runs in focus better than the sparse one, each being left out in turn."""
+    exact, sparse = near.metrics[0], overall.metrics[0]
+    if not exact or not sparse:
+        return False
+    runs = exact.trusted(nearby)
+    theirs = exact.warp(sparse.warp.inverse(sparse.leave_one_out(runs).mean))
+    errors = (np.array([exact.leave_one_out(runs).mean, theirs]) - exact.warp(runs.values[:, 0])) ** 2
+    exact_error, sparse_error = errors[:, focus.holds(runs.x)].sum(axis=1)
+    return bool(exact_error < 0.9 * sparse_error)
+
+
+def _shortlist(problem: Problem, overall: Surrogate, runs: Runs) -> list[int]:
+    """Rows that could be recommended though they are out of focus. Which are best depends on the context."""
+    if not (objective := overall.metrics[0]):
+        return []
+    best = runs.rows[np.argsort(-objective.mean(runs.x))[:48]]
+    varied = runs.rows[some_rows(len(runs), 600 if len(problem.context) else 16)]
+    return [int(row) for row in np.union1d(best, varied)]
+
+
+def _score(overall: Surrogate, runs: Runs) -> float:
+    """The log evidence per reading, in the readings' own units so that restarts with other warps compare."""
+    if not (objective := overall.metrics[0]):
+        return 0.0
+    y = objective.trusted(runs).values[:, 0]
+    return float(objective.members[0].log_evidence + np.log(objective.warp.slope(y)).sum()) / max(len(y), 1)

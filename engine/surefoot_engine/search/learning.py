@@ -1,0 +1,142 @@
+"""Learning the models' hyperparameters, and the warp with them."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from surefoot_engine import gp
+from surefoot_engine.gp import Array
+from surefoot_engine.gp.data import some_rows
+
+from .covariance import feasibility_hyper, feasibility_prior, metric_hyper, metric_prior
+from .metric import MetricModel, measured, observations
+from .outliers import Bulk
+from .problem import Problem
+from .runs import Runs
+from .warp import Warp
+
+_KNEE = 0.0
+_KNEE_SD = 2.0
+_SAMPLES = 6
+_MEAN_SHIFT = 0.0
+_ITERATIONS = 30
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A quick learner stops its climbs early. Restarts after the first set out from other length scales."""
+
+    problem: Problem
+    tasks: int
+    restart: int = 0
+    quick: bool = False
+
+    def metric(self, runs: Runs, metric: int) -> MetricModel | None:
+        """The exact model, if the metric has been measured."""
+        runs = measured(runs, metric)
+        if not len(runs):
+            return None
+        y = runs.values[:, metric]
+        bulk = Bulk.of(y) if self.problem.noisy else Bulk()
+        far = bulk.is_far(y) & runs.own
+        hyper, warp = self._climb(metric_hyper(self.problem, self.tasks, self.restart), runs[~far], metric)
+        model = gp.Regression.of(hyper, observations(runs, metric, warp))
+        mean, variance = model.leave_one_out()
+        wild = bulk.is_wild(y, warp.inverse(mean), (warp(y) - mean) / np.sqrt(variance)) & runs.own
+        if (wild | far).any():
+            if (wild != far).any():
+                hyper, warp = self._climb(hyper, runs[~wild], metric)
+            model = gp.Regression.of(hyper, observations(runs[~wild], metric, warp))
+        if _MEAN_SHIFT:
+            model = model.with_targets(model.data.y, model.hyper.mean - _MEAN_SHIFT)
+        members = [model]
+        if self.problem.mcmc and not self.quick:
+            prior = metric_prior(hyper, len(self.problem.groups))
+            members = gp.sample_regressions(model, self._rng, _SAMPLES, prior=prior, bounds=_bounds(hyper), warmup=8)
+        return MetricModel.of(metric, warp, bulk, runs.rows[wild], *members)
+
+    def sparse_metric(self, runs: Runs, metric: int) -> MetricModel | None:
+        """The sparse model. It starts from an exact one of a sample, which also settles the warp."""
+        runs = measured(runs, metric)
+        pilot = replace(self, problem=replace(self.problem, mcmc=False)).metric(self._pilot(runs), metric)
+        if pilot is None:
+            return None
+        hyper, wild = pilot.members[0].hyper, pilot.is_wild(runs) | np.isin(runs.rows, pilot.aside)
+        data = observations(runs[~wild], metric, pilot.warp)
+        model = gp.fit_sparse_regression(
+            hyper,
+            self._pseudo_inputs(hyper, runs, 200),
+            data,
+            prior=metric_prior(hyper, len(self.problem.groups)),
+            bounds=_bounds(hyper),
+            iterations=0 if self.quick else int(np.clip(len(runs) / 100, 15, 60)),
+            rows=10_000,
+        )
+        return MetricModel.of(metric, pilot.warp, pilot.bulk, runs.rows[wild], model)
+
+    def feasibility(self, runs: Runs) -> gp.Classifier:
+        start, labels = feasibility_hyper(self.problem, self.tasks), gp.Labels(runs.x, runs.feasible)
+        model = gp.Classifier.of(start, labels, tolerance=0.05)
+        if runs.feasible.all() or not runs.feasible.any():
+            # With one kind of label, the evidence would only push the mean to infinity.
+            return model
+        sites = model.sites
+
+        def evidence(theta: Array) -> tuple[float, Array]:
+            nonlocal sites
+            value, gradient, sites = gp.classifier_evidence(
+                start.with_theta(theta), labels, sites=sites, tolerance=0.05
+            )
+            return value, gradient
+
+        density = gp.log_posterior(evidence, feasibility_prior(start, len(self.problem.groups)))
+        best = gp.maximize(density, start.theta, start.bounds(), 4 if self.quick else 10, 0.03)
+        return gp.Classifier.of(start.with_theta(best.theta), labels, sites=sites, tolerance=0.02)
+
+    def sparse_feasibility(self, runs: Runs) -> gp.SparseClassifier:
+        hyper = self.feasibility(self._pilot(runs)).hyper
+        z, labels = self._pseudo_inputs(hyper, runs, 100), gp.Labels(runs.x, runs.feasible)
+        if self.quick or len(runs) < 2000:
+            return gp.SparseClassifier.of(hyper, z, labels, tolerance=0.05)
+        prior = feasibility_prior(hyper, len(self.problem.groups))
+        return gp.fit_sparse_classifier(hyper, z, labels, prior=prior, iterations=10, rows=5000)
+
+    def _climb(self, start: gp.Hyperparameters, runs: Runs, metric: int) -> tuple[gp.Hyperparameters, Warp]:
+        """The most probable hyperparameters and warp. The log of the warp's knee is the last unknown."""
+        y = runs.values[:, metric]
+        anchor = Warp.anchored(y)
+
+        def evidence(theta: Array) -> tuple[float, Array]:
+            """Of the readings as they came: the evidence of their warped values, times the warp's Jacobian."""
+            nudge = 1e-5
+            warp, nudged = (anchor.bent(math.exp(theta[-1] + change), y) for change in (0, nudge))
+            data, slope = observations(runs, metric, warp), warp.slope(y)
+            found = gp.regression_evidence(start.with_theta(theta[:-1]), data)
+            growth = np.log(nudged.slope(y) / slope)
+            gain = found.y_gradient @ (nudged(y) - data.y) + (2 * found.variance_gradient * data.variance + 1) @ growth
+            return found.value + float(np.log(slope * anchor.scale).sum()), np.append(found.gradient, gain / nudge)
+
+        prior = metric_prior(start, len(self.problem.groups))
+        density = gp.log_posterior(
+            evidence, gp.independent([(len(start.theta), prior), (1, gp.student(_KNEE, _KNEE_SD))])
+        )
+        iterations = 12 if self.quick and len(runs) > 100 else _ITERATIONS if len(runs) < 500 else 60
+        best = gp.maximize(density, np.append(start.theta, 0), np.vstack([_bounds(start), [-6, 8]]), iterations, 1e-2)
+        return start.with_theta(best.theta[:-1]), anchor.bent(math.exp(best.theta[-1]), y)
+
+    def _pilot(self, runs: Runs) -> Runs:
+        return runs[some_rows(len(runs), 150 if self.quick else int(np.clip(len(runs) / 7, 200, 1000)))]
+
+    def _pseudo_inputs(self, hyper: gp.Hyperparameters, runs: Runs, most: int) -> Array:
+        count = 48 if self.quick else int(np.clip(len(runs) / 12, 100, most))
+        return gp.choose_pseudo_inputs(hyper.kernel, runs.x, count, self._rng)
+
+    @property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([self.problem.seed % 2**64, self.restart])
+
+
+def _bounds(hyper: gp.Hyperparameters) -> Array:
+    """Readings have variance 1, so noise outside these bounds is only a waste of precision."""
+    return np.vstack([hyper.bounds()[:-1], [-16.0, 1.0]])

@@ -1,0 +1,39 @@
+"""Telling a wild reading, such as a tracker's glitch, from a real surprise."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surefoot_engine.gp import Array
+
+_FEWEST = 6
+
+
+class Bulk(NamedTuple):
+    """The range that holds all but the few highest and lowest readings. If it is empty, nothing counts as wild."""
+
+    low: float = 0.0
+    high: float = 0.0
+
+    @classmethod
+    def of(cls, y: Array) -> Self:
+        if len(y) < _FEWEST:
+            return cls()
+        trimmed = 1 + len(y) // 14
+        ordered = np.sort(y)
+        return cls(float(ordered[trimmed]), float(ordered[-1 - trimmed]))
+
+    def is_far(self, y: Array) -> NDArray[np.bool_]:
+        """Readings so far out that they would distort a fit, whether or not they are real."""
+        width = self.high - self.low
+        return np.asarray((width > 0) & ((y > self.high + 1.5 * width) | (y < self.low - 2 * width)))
+
+    def is_wild(self, y: Array, expected: Array, surprise: Array) -> NDArray[np.bool_]:
+        """Readings that the others do not explain, by many standard deviations and by a large part of the range.
+
+        The second test keeps a converging search from doubting its own small discoveries.
+        """
+        width = self.high - self.low
+        unexplained = np.abs(surprise) > np.where(self.is_far(y), 3.0, 5.0)
+        return np.asarray((width > 0) & unexplained & (np.abs(y - expected) > 0.7 * width))

@@ -1,0 +1,59 @@
+"""What the models expect of given settings, in the user's units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from surefoot_engine.gp import Array
+
+from .acquisition import Factor, chance
+from .beliefs import Beliefs
+from .problem import Problem
+from .surrogate import Surrogate
+
+Z90 = float(ndtri(0.95))
+
+
+class NoRecommendation(Exception):
+    """There is nothing yet to recommend or to predict from."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """`mean`, `low` and `high` have a column per metric. The bounds hold the noise-free value with 90% probability."""
+
+    mean: Array
+    low: Array
+    high: Array
+    p_feasible: Array
+    p_within_limits: Array
+
+
+def predict(beliefs: Beliefs, x: Array) -> Prediction:
+    prediction = _predict(beliefs.problem, beliefs.overall, x)
+    if (sharp := beliefs.is_sharp_at(x)).any():
+        for name, values in vars(_predict(beliefs.problem, beliefs.near, x[sharp])).items():
+            getattr(prediction, name)[sharp] = np.where(np.isnan(values), getattr(prediction, name)[sharp], values)
+    return prediction
+
+
+def limit_factors(problem: Problem, surrogate: Surrogate) -> list[Factor]:
+    """The chance of meeting each bound of each limited metric that has been measured."""
+    return [
+        Factor(model.posteriors, chance(float(model.warp(np.array(sign * bound))), sign * side))
+        for limit, model, sign in zip(problem.limits, surrogate.metrics[1:], problem.signs[1:], strict=True)
+        for bound, side in ((limit.low, 1.0), (limit.high, -1.0))
+        if model and np.isfinite(bound)
+    ]
+
+
+def _predict(problem: Problem, surrogate: Surrogate, x: Array) -> Prediction:
+    bands = np.full((3, len(x), len(problem.signs)), np.nan)
+    for metric, model in enumerate(surrogate.metrics):
+        if model:
+            mean, variance = model.predict(x)
+            sign = problem.signs[metric]
+            bands[:, :, metric] = sign * model.warp.inverse(mean + np.outer([0, -sign, sign], Z90 * np.sqrt(variance)))
+    within = np.exp(sum((factor(x) for factor in limit_factors(problem, surrogate)), np.zeros(len(x))))
+    return Prediction(*bands, surrogate.p_feasible(x), within * all(surrogate.metrics[1:]))

@@ -1,0 +1,118 @@
+"""Finding the settings that an acquisition likes best."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from surefoot_engine import gp
+from surefoot_engine.gp import Array
+
+from .acquisition import Acquisition
+from .beliefs import Beliefs
+from .problem import Problem
+from .runs import inputs
+
+_NEAR = 160
+_FAR = 96
+_CLIMBERS = 5
+_STEPS = 15
+
+
+class Region(NamedTuple):
+    """A box of points. On a periodic range it may reach past 0 or 1."""
+
+    low: Array
+    high: Array
+
+    @classmethod
+    def around(cls, problem: Problem, centre: Array, reach: Array | float) -> "Region":
+        """Choices have no neighbours, so they are never confined."""
+        space = problem.space
+        centre = np.where(space.periodic, centre, np.clip(centre, 0, 1))
+        reach = np.where(space.categorical, 1.0, np.minimum(reach, np.where(space.periodic, 0.5, 1.0)))
+        low, high = centre - reach, centre + reach
+        low, high = np.where(space.periodic, (low, high), np.clip((low, high), 0, 1))
+        held = space.points(space.settings(centre[None]))[0]
+        return cls(np.where(space.free, low, held), np.where(space.free, high, held))
+
+    @classmethod
+    def spanning(cls, problem: Problem, beliefs: Beliefs, centre: Array) -> "Region":
+        """The part of the space that a large study's exact model knows, around one of its points."""
+        assert beliefs.focus
+        offsets = beliefs.runs.points[beliefs.focus.holds(beliefs.runs.x)] - centre
+        offsets = np.where(problem.space.periodic, (offsets + 0.5) % 1 - 0.5, offsets)
+        return cls.around(problem, centre, np.maximum(np.abs(offsets).max(axis=0, initial=0), 1e-3))
+
+    def within_steps(self, problem: Problem, centre: Array) -> "Region":
+        """The part that is no further from a point than the user's largest steps."""
+        if problem.max_step is None:
+            return self
+        space = problem.space
+        setting, steps = space.settings(centre[None]), np.minimum(problem.max_step, 1e300)
+        low, high = space.points(np.concatenate([np.maximum(setting - steps, space.floor), setting + steps]))
+        low, high = np.clip([low, high], self.low, self.high)
+        return Region(low, high)
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        return self.low + (self.high - self.low) * rng.random((count, len(self.low)))
+
+
+@dataclass(frozen=True)
+class Explorer:
+    problem: Problem
+    context: Array
+    region: Region
+    rng: np.random.Generator
+
+    def candidates(self, leaders: Array) -> Array:
+        """Points at every scale around the leaders, and others across the region."""
+        space, rng, (low, high) = self.problem.space, self.rng, self.region
+        origins = leaders[rng.integers(len(leaders), size=_NEAR)]
+        origins = np.where(space.periodic, low + (origins - low) % 1, origins)
+        steps = 0.3 * 0.02 ** rng.random((_NEAR, 1)) * (high - low) * rng.standard_normal(origins.shape)
+        near = np.clip(origins + steps, low, high)
+        if space.is_discrete.any():
+            # A small step would round back to where it came from.
+            redrawn = space.is_discrete & (rng.random(near.shape) < 1 / (1 + space.is_discrete.sum()))
+            near = np.where(redrawn, self.region.sample(rng, _NEAR), np.where(space.categorical, origins, near))
+        points = np.concatenate([near, self.region.sample(rng, _FAR)])
+        return space.points(space.settings(points)) if space.constraints else points
+
+    def ranked(self, acquisition: Acquisition, leaders: Array) -> Array:
+        """Settings that meet the constraints, the most promising first."""
+        space = self.problem.space
+        points = self.candidates(leaders)
+        values = acquisition(self.inputs(points))
+        # The best from afar climbs too, or the search would never leave the first hill that it found.
+        starts = np.append(np.argsort(-values[:_NEAR])[: _CLIMBERS - 1], _NEAR + np.argmax(values[_NEAR:]))
+        summits = self._climbed(acquisition, points[starts])
+        settings = space.settings(np.concatenate([summits, points[np.argsort(-values)[:16]]]))
+        settings = settings[space.allows(settings)]
+        return settings[np.argsort(-acquisition(self.inputs(space.points(settings))), kind="stable")]
+
+    def drawn(self, objective: gp.Posterior, safety: Acquisition, leaders: Array) -> Array:
+        """Settings ranked by one draw of the objective (Thompson sampling), with those likely to fail put last."""
+        space = self.problem.space
+        settings = space.settings(self.candidates(leaders))
+        settings = settings[space.allows(settings)]
+        x = self.inputs(space.points(settings))
+        is_safe = safety(x) >= np.log(self.rng.uniform(0.1, 1))
+        return settings[np.lexsort([-objective.sample(x, self.rng)[0], ~is_safe])]
+
+    def inputs(self, points: Array) -> Array:
+        return inputs(self.problem, points, self.context)
+
+    def _climbed(self, acquisition: Acquisition, starts: Array) -> Array:
+        """All starts climb as one problem, which costs little more than one of them."""
+        space, (low, high) = self.problem.space, self.region
+        starts = np.where(space.periodic, low + (starts - low) % 1, starts)
+
+        def height(flat: Array) -> tuple[float, Array]:
+            points = flat.reshape(starts.shape)
+            x = self.inputs(points)
+            value, gradient = acquisition.with_gradient(x)
+            return float(value.sum()), space.pull_back(x, gradient).ravel()
+
+        bounds = np.stack([np.where(space.categorical, starts, edge).ravel() for edge in (low, high)], axis=1)
+        return gp.maximize(height, starts.ravel(), bounds, _STEPS, 1e-2).theta.reshape(starts.shape)

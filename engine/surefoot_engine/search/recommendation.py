@@ -1,0 +1,102 @@
+"""Which of the settings that were tried to run from now on."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surefoot_engine.gp import Array
+
+from .beliefs import Beliefs
+from .prediction import Z90, NoRecommendation, Prediction, predict
+from .runs import PRESENT, Runs, inputs
+
+_DOUBT = 0.3
+_SURE_OF_LIMITS = 0.9
+# On the warped scale, where readings have mean 0 and variance 1.
+_FALL = -2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Recommendation:
+    """`trial_id` is the first trial of the setting, and `prediction` has one row."""
+
+    setting: Array
+    trial_id: int
+    runs: int
+    infeasible_runs: int
+    prediction: Prediction
+
+
+class Standings(NamedTuple):
+    """Runs that could be recommended, what each is worth with its falls counted, and the doubt about that."""
+
+    runs: Runs
+    worth: Array
+    spread: Array
+
+    @property
+    def leader(self) -> int:
+        return int(np.argmax(self.worth - _DOUBT * self.spread))
+
+
+def recommend(beliefs: Beliefs, context: Array) -> Recommendation:
+    history, table = beliefs.history, standings(beliefs, context)
+    row = table.runs.rows[table.leader]
+    same = rows_of(history.settings, history.settings[row])
+    prediction = predict(beliefs, inputs(beliefs.problem, table.runs.points[[table.leader]], context))
+    if not beliefs.problem.noisy and _is_as_tried(beliefs, table.runs, context):
+        reading = history.metrics[same[history.feasible[same]]].mean(axis=0, keepdims=True)
+        reading = np.where(np.isnan(reading), prediction.mean, reading)
+        prediction = replace(prediction, mean=reading, low=reading, high=reading)
+    falls = int((~history.feasible[same]).sum())
+    return Recommendation(history.settings[row], int(history.trial_ids[same].min()), len(same), falls, prediction)
+
+
+def standings(beliefs: Beliefs, context: Array) -> Standings:
+    problem, history, runs = beliefs.problem, beliefs.history, beliefs.contenders
+    objective = beliefs.near.metrics[0] or beliefs.overall.metrics[0]
+    if not len(runs) or not objective:
+        raise NoRecommendation("no trial has given a feasible result yet: run more trials")
+    runs = runs[problem.space.contains(history.settings[runs.rows])]
+    if not len(runs):
+        raise NoRecommendation("no feasible result lies within today's ranges and constraints: run more trials")
+    x = inputs(problem, runs.points, context)
+    expected, was_within = predict(beliefs, x), problem.is_within_limits(history.metrics[runs.rows])
+    mean, low = (objective.warp(problem.signs[0] * band[:, 0]) for band in (expected.mean, expected.low))
+    spread, upright = np.abs(mean - low) / Z90, expected.p_feasible
+    sure = expected.p_within_limits >= _SURE_OF_LIMITS
+    eligible = sure if sure.any() else was_within & (expected.p_within_limits >= 0.5)
+    if beliefs.is_exact and _is_as_tried(beliefs, runs, context):
+        # A model smooths over detail that it cannot predict, but exact readings hold that detail.
+        doubted = np.isin(runs.rows, objective.aside)
+        reading = objective.warp(runs.values[:, 0])
+        mean, spread, upright = np.where(doubted, mean, reading), np.zeros(len(runs)), np.ones(len(runs))
+        eligible = eligible if problem.noisy else was_within
+    if not eligible.any():
+        raise NoRecommendation("none of the settings tried so far meets the limits: run more trials, or ease a limit")
+    upright = upright * _upright_share(beliefs, runs)
+    worth = upright * mean + (1 - upright) * min(mean.min(), _FALL)
+    return Standings(runs[eligible], worth[eligible], spread[eligible])
+
+
+def rows_of(settings: Array, setting: Array) -> NDArray[np.intp]:
+    """Where a setting stands among many. One column rules out nearly all of them."""
+    rows = np.flatnonzero(settings[:, 0] == setting[0])
+    return rows[(settings[rows] == setting).all(axis=1)]
+
+
+def _is_as_tried(beliefs: Beliefs, runs: Runs, context: Array) -> bool:
+    """Whether the runs were all made under the conditions that are asked about."""
+    return bool((runs.tasks == PRESENT).all() and (beliefs.history.context[runs.rows] == context).all())
+
+
+def _upright_share(beliefs: Beliefs, runs: Runs) -> Array:
+    """The share of each setting's own runs that were feasible, which a smooth classifier blurs with its neighbours'."""
+    present, share = beliefs.present, np.ones(len(runs))
+    fallen = present.points[~present.feasible]
+    for index in np.flatnonzero(np.isin(runs.points.sum(axis=1), fallen.sum(axis=1))):
+        if len(same := rows_of(present.points, runs.points[index])):
+            share[index] = present.feasible[same].mean()
+    return share

@@ -1,0 +1,72 @@
+"""Results in the form that models learn from."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surefoot_engine.gp import Array
+
+from .history import History
+from .problem import Problem
+
+PRESENT = 0
+"""The task that predictions are about. Other tasks are earlier studies, and this one before each change."""
+
+
+def inputs(problem: Problem, points: Array, context: Array) -> Array:
+    """The models' inputs for the present task: features of the points, features of the context, and the task."""
+    features = problem.space.features(points)
+    x = np.zeros((len(points), len(problem.groups) + 1))
+    x[:, : features.shape[1]] = features
+    if len(problem.context):
+        x[:, features.shape[1] : -1] = problem.context.features(
+            np.nan_to_num(problem.context.points(np.atleast_2d(context)), nan=0.5)
+        )
+    return x
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """A row per run. More of each of `values` is better. `rows` places a run in the history, or is -1 for a source's."""
+
+    rows: NDArray[np.intp]
+    points: Array
+    x: Array
+    feasible: NDArray[np.bool_]
+    values: Array
+    stderr: Array
+
+    @classmethod
+    def of(cls, problem: Problem, history: History, rows: NDArray[np.intp]) -> Self:
+        part = history[rows]
+        points = problem.space.points(part.settings)
+        # What a source did not vary is taken to have been at home.
+        points = np.where(np.isnan(points), problem.home, points)
+        values = np.where(part.feasible[:, None], part.metrics * problem.signs, np.nan)
+        return cls(
+            rows, points, inputs(problem, points, part.context), part.feasible, values, np.nan_to_num(part.stderr)
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
+
+    @property
+    def tasks(self) -> NDArray[np.intp]:
+        return self.x[:, -1].astype(np.intp)
+
+    @property
+    def own(self) -> NDArray[np.bool_]:
+        return self.rows >= 0
+
+    def in_tasks(self, tasks: NDArray[np.intp] | int) -> Self:
+        x = self.x.copy()
+        x[:, -1] = tasks
+        return replace(self, x=x)

@@ -1,0 +1,80 @@
+"""From what the strategy would like to try, to settings that may be handed out."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from surefoot_engine.gp import Array
+
+from .beliefs import Beliefs
+from .confirmation import worth_repeating
+from .proposal import Region
+from .recommendation import rows_of
+from .strategy import Plan, Situation, plan
+
+
+def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: Array) -> Array:
+    problem, size = beliefs.problem, len(beliefs.problem.space)
+    settings = []
+    for _ in range(count):
+        rng = np.random.default_rng([problem.seed % 2**64, len(beliefs.history), len(running), len(lost)])
+        setting = _next(Situation(beliefs, context, running, lost, rng))
+        if setting is None:
+            break
+        settings.append(setting)
+        running = np.concatenate([running, np.concatenate([setting, context])[None]])
+    return np.reshape(settings, (-1, size))
+
+
+def _next(situation: Situation) -> Array | None:
+    problem = situation.beliefs.problem
+    if problem.start is not None and not _was_tried(situation, start := np.array(problem.start), anywhere=True):
+        if problem.space.contains(start[None])[0]:
+            return start
+    if problem.noisy and problem.acquisition != "random" and (repeat := worth_repeating(situation)) is not None:
+        return repeat
+    wishes = plan(situation)
+    for setting in chain(wishes.settings, _alternatives(situation, wishes)):
+        if _is_within_steps(situation, wishes, setting) and not _was_tried(situation, setting):
+            return setting
+    if not problem.noisy:
+        return None
+    # Everything within reach has been tried, so what is left is to measure the most promising settings again.
+    return next((each for each in wishes.settings if _is_within_steps(situation, wishes, each)), wishes.anchor)
+
+
+def _alternatives(situation: Situation, wishes: Plan) -> Iterator[Array]:
+    """Ever less choosy ways to find untried settings. The last one finds any that are left in a finite space."""
+    problem, rng = situation.beliefs.problem, situation.rng
+    space = problem.space
+    everywhere = Region.around(problem, wishes.centre, 1.0).within_steps(problem, wishes.centre)
+    for region in (wishes.region, everywhere):
+        settings = space.settings(region.sample(rng, 64))
+        yield from settings[space.allows(settings)]
+    if space.constraints:
+        nearest = (space.nearest(setting) for setting in space.settings(everywhere.sample(rng, 4)))
+        yield from (setting for setting in nearest if setting is not None)
+    history = situation.beliefs.history
+    if space.size <= 20 * len(history) + 100_000:
+        grid = space.grid()
+        tried = {setting.tobytes() for setting in history.settings[(history.context == situation.context).all(axis=1)]}
+        yield from (setting for setting in grid[space.allows(grid)] if setting.tobytes() not in tried)
+
+
+def _was_tried(situation: Situation, setting: Array, anywhere: bool = False) -> bool:
+    """Whether a setting has a result in this context (or any), is running in it, or has just been lost."""
+    history, size = situation.beliefs.history, len(setting)
+    # In a small finite space, a lost setting must come round again before the space counts as exhausted.
+    pending = np.concatenate([situation.running, situation.lost[-1:] if situation.has_room else situation.lost[:0]])
+    contexts = np.concatenate(
+        [history.context[rows_of(history.settings, setting)], pending[rows_of(pending[:, :size], setting), size:]]
+    )
+    return len(contexts) > 0 if anywhere else bool((contexts == situation.context).all(axis=1).any())
+
+
+def _is_within_steps(situation: Situation, wishes: Plan, setting: Array) -> bool:
+    problem = situation.beliefs.problem
+    if problem.max_step is None or not problem.space.contains(wishes.anchor[None])[0]:
+        return True
+    return bool((problem.space.gaps(setting, wishes.anchor) <= np.array(problem.max_step) * (1 + 1e-9)).all())
