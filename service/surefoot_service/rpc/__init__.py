@@ -1,0 +1,1 @@
+"""The gRPC side of the service: which code answers each call, and who may make it."""

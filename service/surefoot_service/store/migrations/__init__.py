@@ -1,0 +1,1 @@
+"""Alembic's scripts: one in `versions` for each change to the tables."""

@@ -1,0 +1,134 @@
+"""A study's trials in memory, as arrays: one row a trial for listing, and one row a run for the engine."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surefoot_api.v1 import surefoot_pb2 as pb
+from surefoot_engine.search import History
+from surefoot_service.studies.blueprint import Blueprint
+from surefoot_service.studies.packing import EXCLUDED, LOST, POINT, READING_BYTES, STATE, metric_code, unpack
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+def _with_room(array: NDArray[Any], rows: int) -> NDArray[Any]:
+    """The array, or a longer copy of it. Growing by a factor keeps the cost of each appended row constant."""
+    if rows <= len(array):
+        return array
+    longer = np.empty((rows + rows // 2, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+class Ledger:
+    """Follows a study from one basis on, during which results are only ever added.
+
+    One thread at a time may `absorb`. Any may read meanwhile: rows that `history` has handed out are never written
+    again, and row i of the other arrays is trial i + 1 as it is now or was a moment ago.
+    """
+
+    def __init__(self, blueprint: Blueprint, modelled: Sequence[str]) -> None:
+        self.facts: Floats = np.empty((0, POINT + blueprint.width))
+        self.revisions: Integers = np.empty(0, np.int64)
+        self.workers: Integers = np.empty(0, np.int64)
+        self.worker_codes: dict[str, int] = {}
+        self.means: dict[float, Floats] = {}
+        """By metric code, each trial's mean over its measured runs. The objective's is among the facts."""
+        self.running: dict[int, str] = {}
+        """The worker of each running trial, by id."""
+        self.lost: dict[int, None] = {}
+        """The ids of lost trials, oldest first."""
+        self._objective = metric_code(blueprint.objective)
+        self._modelled = [metric_code(name) for name in modelled]
+        self._parameters = len(blueprint.params)
+        self._logarithmic = blueprint.params.logarithmic + [self._parameters + i for i in blueprint.context.logarithmic]
+        self._runs: list[NDArray[Any]] = [
+            np.empty(0, np.int64),
+            np.empty((0, len(blueprint.params))),
+            np.empty((0, len(blueprint.context))),
+            np.empty(0, bool),
+            np.empty((0, len(modelled))),
+            np.empty((0, len(modelled))),
+        ]
+        self.history = History(*self._runs)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (self.facts, *self.means.copy().values(), *self._runs))
+
+    def points(self, trial_ids: Sequence[int]) -> Floats:
+        """Parameters and context side by side, one row a trial."""
+        return self.facts[np.array(trial_ids, np.int64) - 1, POINT:]
+
+    def absorb(self, changed: Sequence[Sequence[Any]]) -> None:
+        """Takes in rows of `store.trials.changed_since`."""
+        if not changed:
+            return
+        # In order of arrival, so that every server builds the same history. Trials without a result sort by revision.
+        changed = sorted(changed, key=lambda row: (row[2] or row[1], row[0]))
+        ids, revisions, _, workers, packed_facts, readings = zip(*changed, strict=True)
+        rows = np.array(ids) - 1
+        facts = unpack(packed_facts, self.facts.shape[1])
+        self._make_room(max(ids))
+        self.facts[rows] = facts
+        self.revisions[rows] = revisions
+        self.workers[rows] = [self.worker_codes.setdefault(worker, len(self.worker_codes)) for worker in workers]
+        for trial_id, worker, state, lost in zip(ids, workers, *facts[:, [STATE, LOST]].T.tolist(), strict=True):
+            self.running.pop(trial_id, None)
+            self.lost.pop(trial_id, None)
+            if state == pb.Trial.RUNNING:
+                self.running[trial_id] = worker
+            elif lost:
+                self.lost[trial_id] = None
+        if any(readings):
+            owners = np.repeat(np.arange(len(rows)), [len(packed) // READING_BYTES for packed in readings])
+            codes, values, stderr = unpack(readings, 3).T
+            self._average_metrics(rows, owners, codes, values)
+            self._append_runs(rows[owners], codes, values, stderr)
+
+    def _make_room(self, trials: int) -> None:
+        if trials > len(self.facts):
+            self.facts = _with_room(self.facts, trials)
+            self.revisions = _with_room(self.revisions, trials)
+            self.workers = _with_room(self.workers, trials)
+            self.means = {code: self._padded(means) for code, means in self.means.items()}
+
+    def _padded(self, means: Floats) -> Floats:
+        return np.concatenate([means, np.full(len(self.facts) - len(means), np.nan)])
+
+    def _average_metrics(self, rows: Integers, owners: Integers, codes: Floats, values: Floats) -> None:
+        for code in set(codes.tolist()) - {self._objective}:
+            chosen = codes == code
+            counts = np.bincount(owners[chosen], minlength=len(rows))
+            sums = np.bincount(owners[chosen], values[chosen], minlength=len(rows))
+            if code not in self.means:
+                self.means[code] = self._padded(np.empty(0))
+            self.means[code][rows[counts > 0]] = sums[counts > 0] / counts[counts > 0]
+
+    def _append_runs(self, rows: Integers, codes: Floats, values: Floats, stderr: Floats) -> None:
+        """Each argument has one entry a reading."""
+        begins_run = codes == self._objective
+        run_of_reading = np.cumsum(begins_run) - 1
+        rows = rows[begins_run]
+        metrics, errors = np.full((2, len(rows), len(self._modelled)), np.nan)
+        for column, code in enumerate(self._modelled):
+            chosen = codes == code
+            metrics[run_of_reading[chosen], column] = values[chosen]
+            errors[run_of_reading[chosen], column] = stderr[chosen]
+        facts = self.facts[rows]
+        points = facts[:, POINT:]
+        keep = facts[:, EXCLUDED] == 0
+        if self._logarithmic:  # An edit may have put a range on a log scale that has no place for old settings.
+            keep &= (points[:, self._logarithmic] > 0).all(axis=1)
+        d, feasible = self._parameters, ~np.isnan(values[begins_run])
+        start = len(self.history)
+        end = start + int(np.count_nonzero(keep))
+        self._runs = [_with_room(array, end) for array in self._runs]
+        new = rows + 1, points[:, :d], points[:, d:], feasible, metrics, errors
+        for array, appended in zip(self._runs, new, strict=True):
+            array[start:end] = appended[keep]
+        self.history = History(*(array[:end] for array in self._runs))
