@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from surefoot_apps.stereo.scene import Disparity, Scene
+from surefoot_apps.stereo.scene import BadInput, Disparity, Scene
 
 MODES = {
     "sgbm": cv2.STEREO_SGBM_MODE_SGBM,
@@ -15,6 +15,7 @@ MODES = {
     "hh4": cv2.STEREO_SGBM_MODE_HH4,
 }
 CHANNELS = ("colour", "grey")
+LARGEST_PENALTY = 2**15 - 1  # the matcher adds costs up in 16 bits
 TOLERANCE = 1.0  # pixels of disparity
 
 
@@ -33,6 +34,18 @@ class Settings:
     mode: str = "sgbm"
     channels: str = "colour"
 
+    def __post_init__(self) -> None:
+        # OpenCV would quietly use other values in place of these.
+        if self.block_size < 1 or self.block_size % 2 == 0:
+            raise BadInput(f"the block size must be odd and positive, not {self.block_size}")
+        if not (0 < self.p1 < np.inf and 1 < self.p2_ratio < np.inf):
+            raise BadInput(f"p1 must be above 0 and the p2 ratio above 1, not {self.p1} and {self.p2_ratio}")
+
+    def penalties(self) -> tuple[int, int]:
+        """OpenCV's P1 and P2."""
+        p1 = self.p1 * (1 if self.channels == "grey" else 3) * self.block_size**2
+        return round(p1), round(p1 * self.p2_ratio)
+
 
 def match(scene: Scene, settings: Settings) -> Disparity:
     """The disparity of every pixel of the left image."""
@@ -41,12 +54,12 @@ def match(scene: Scene, settings: Settings) -> Disparity:
     images = [cv2.copyMakeBorder(i, 0, 0, margin, 0, cv2.BORDER_REPLICATE) for i in (scene.left, scene.right)]
     if settings.channels == "grey":
         images = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in images]
-    p1 = settings.p1 * (1 if settings.channels == "grey" else 3) * settings.block_size**2
+    p1, p2 = settings.penalties()
     matcher = cv2.StereoSGBM.create(
         numDisparities=margin,
         blockSize=settings.block_size,
-        P1=round(p1),
-        P2=round(p1 * settings.p2_ratio),
+        P1=p1,
+        P2=p2,
         disp12MaxDiff=settings.left_right_difference,
         preFilterCap=settings.pre_filter_cap,
         uniquenessRatio=settings.uniqueness,
@@ -70,7 +83,7 @@ def fill_holes(disparity: Disparity, holes: NDArray[np.bool_]) -> Disparity:
 
 def wrong(disparity: Disparity, truth: Disparity) -> NDArray[np.bool_]:
     """Where the truth is known, and the disparity is missing or off by more than `TOLERANCE`."""
-    return np.isfinite(truth) & ~(np.abs(disparity - truth) <= TOLERANCE)
+    return np.where(np.abs(disparity - truth) <= TOLERANCE, False, np.isfinite(truth))
 
 
 def bad_pixels(disparity: Disparity, truth: Disparity) -> float:

@@ -8,11 +8,11 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
-Disparity = NDArray[np.float32]
+Disparity = NDArray[np.floating]
 
 
-class SceneError(ValueError):
-    """The files do not make a stereo pair with ground truth."""
+class BadInput(ValueError):
+    """The files are no stereo pair with ground truth, or the settings make no sense."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def motorcycle() -> Scene:
     """The pair that ships with scikit-image, from the Middlebury 2014 data set (Scharstein et al.)."""
     from skimage.data import stereo_motorcycle  # slow to import, and a job on the user's own pair has no use for it
 
-    left, right, truth = stereo_motorcycle()
+    left, right, truth = stereo_motorcycle()  # type: ignore[no-untyped-call]
     return Scene(left, right, _mark_unknown(truth))
 
 
@@ -40,22 +40,22 @@ def read_scene(left: Path, right: Path, truth: Path, truth_scale: float = 1.0) -
     height, width = scene.left.shape[:2]
     for path, image in ((right, scene.right), (truth, scene.truth)):
         if image.shape[:2] != (height, width):
-            raise SceneError(f"{path} is {image.shape[1]} x {image.shape[0]} pixels, but {left} is {width} x {height}")
+            raise BadInput(f"{path} is {image.shape[1]} x {image.shape[0]} pixels, but {left} is {width} x {height}")
     if np.isnan(scene.truth).all():
-        raise SceneError(f"{truth} holds no known disparity: every pixel is 0 or infinite")
+        raise BadInput(f"{truth} holds no known disparity: every pixel is 0 or infinite")
     if (largest := np.nanmax(scene.truth)) >= width:
-        raise SceneError(f"{truth} holds a disparity of {largest:g} in an image {width} wide: check the truth scale")
+        raise BadInput(f"{truth} holds a disparity of {largest:g} in an image {width} wide: check the truth scale")
     return scene
 
 
 def _read(path: Path, flags: int) -> MatLike:
     if not path.is_file():
-        raise SceneError(f"{path} is not a file")
+        raise BadInput(f"{path} is not a file")
     image = cv2.imread(str(path), flags)
     if image is None:
-        raise SceneError(f"{path} is not an image that OpenCV can read")
+        raise BadInput(f"{path} is not an image that OpenCV can read")
     return image
 
 
-def _mark_unknown(truth: MatLike) -> Disparity:
+def _mark_unknown(truth: NDArray[np.number]) -> Disparity:
     return np.where(np.isfinite(truth) & (truth > 0), truth, np.nan).astype(np.float32)
