@@ -1,0 +1,1 @@
+"""One module a page: its `view` gathers what its template shows."""
