@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 
 from surefoot.connection import Connection, log
 from surefoot.definition import Definition
-from surefoot.errors import AccessDenied, Error, NotFound, Unavailable, Undelivered
+from surefoot.errors import AccessDenied, Error, InvalidArgument, NotFound, Unavailable, Undelivered
 from surefoot.outbox import Letter, Outbox, Report
 from surefoot_api.v1 import surefoot_pb2 as pb
 
@@ -101,8 +101,8 @@ class Courier:
     def _send_late(self, letter: Letter) -> bool:
         try:
             report = letter.read()
-        except (ValueError, TypeError, LookupError) as error:
-            letter.set_aside(f"the file is damaged: {error}")
+        except InvalidArgument as error:
+            letter.set_aside(str(error))
             log.warning("A waiting report is damaged; it is kept in %s.", letter.path)
             return False
         what = f"The delayed report of trial {report.trial_id} of {report.study!r}"

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from surefoot import _checks as check
+from surefoot.errors import InvalidArgument
 from surefoot.results import Result, Run
 
 if sys.platform != "win32":
@@ -45,10 +46,16 @@ class Report:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Report:
-        fields = json.loads(text)
-        result = fields["result"]
-        result = result and Result(**{**result, "value": [Run(**run) for run in result["value"]]})
-        return cls(**{**fields, "result": result})
+        try:
+            fields = json.loads(text)
+            result = fields["result"]
+            result = result and Result(**{**result, "value": [Run(**run) for run in result["value"]]})
+            report = cls(**{**fields, "result": result})
+            check.integer("trial_id", report.trial_id)
+            check.texts("the study and reason", [report.study, report.study_id, report.abandon_reason])
+        except (ValueError, TypeError, LookupError) as error:
+            raise InvalidArgument(f"the file is damaged: {error}") from None
+        return report
 
 
 def _jsonable(value: Any) -> Any:
@@ -148,6 +155,21 @@ class Outbox:
         for path in self.refused():
             path.replace(self.folder / path.name)
             path.with_suffix(".txt").unlink(missing_ok=True)
+
+    def remember(self, address: str, name: str, study_id: str) -> None:
+        """Notes which study a name means, so that a report made out of reach cannot go to a later namesake."""
+        with suppress(OSError):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.recall(address, name) != study_id:
+                self._id_file(address, name).write_text(study_id, encoding="utf-8")
+
+    def recall(self, address: str, name: str) -> str:
+        with suppress(OSError):
+            return self._id_file(address, name).read_text(encoding="utf-8")
+        return ""
+
+    def _id_file(self, address: str, name: str) -> Path:
+        return self.folder / f"{_tag(address)}-{_tag(name)}.id"
 
     @staticmethod
     def take(path: Path) -> Letter | None:

@@ -1,0 +1,1 @@
+"""Study files, and results in and out as CSV and JSON Lines."""

@@ -1,0 +1,76 @@
+"""Columns that mark the runs that failed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from surefoot_apps.files.numbers import MISSING
+from surefoot_apps.files.table import Table
+from surefoot_apps.files.values import FLAGS, plain_word
+
+_FAILURES = {
+    "fell",
+    "fall",
+    "fallen",
+    "fail",
+    "failed",
+    "failure",
+    "crash",
+    "crashed",
+    "error",
+    "timeout",
+    "infeasible",
+}
+_SUCCESSES = {"ok", "okay", "good", "pass", "passed", "success", "complete", "completed", "done", "feasible", "walked"}
+
+
+def may_mark_failures(cells: Sequence[str]) -> bool:
+    words = {plain_word(cell) for cell in set(cells)} - MISSING
+    return bool(words) and (words <= FLAGS.keys() or not words.isdisjoint(_FAILURES | _SUCCESSES))
+
+
+@dataclass(frozen=True)
+class Flag:
+    """The run was feasible (or else infeasible) where this column is true, or where it holds one of `values`."""
+
+    column: int
+    feasible: bool
+    values: tuple[str, ...] = ()
+
+    def reasons(self, table: Table) -> list[str | None]:
+        """For each row, why it is infeasible, or None."""
+        cells = table.columns[self.column]
+        distinct = list(dict.fromkeys(cells))
+        words = {plain_word(cell) for cell in distinct}
+        for value in self.values:
+            if self.feasible and cells and not any(_same(plain_word(value), word) for word in words):
+                raise table.fault(0, self.column, f"no row holds {value!r}, so every run would be infeasible")
+        meanings = {}
+        for cell in distinct:
+            try:
+                meanings[cell] = self._reason(table.header[self.column], cell.strip(), words)
+            except ValueError as error:
+                raise table.fault(cells.index(cell), self.column, error) from None
+        return [meanings[cell] for cell in cells]
+
+    def _reason(self, name: str, cell: str, words: set[str]) -> str | None:
+        word = plain_word(cell)
+        stated = cell if word in _FAILURES else f"{name} = {cell}" if cell else f"no {name}"
+        if self.values:
+            return None if any(_same(plain_word(value), word) for value in self.values) == self.feasible else stated
+        if word in FLAGS:
+            return None if FLAGS[word] == self.feasible else stated
+        if word in _FAILURES or word in _SUCCESSES:
+            return None if word in _SUCCESSES else stated
+        if word in MISSING and not self.feasible:
+            return None
+        # A column that is filled in for some runs only: ticks for the good ones, or reasons for the bad ones.
+        if self.feasible and word in MISSING and all(FLAGS.get(each) for each in words - MISSING):
+            return stated
+        if not self.feasible and (words & MISSING or plain_word(name) == "infeasible"):
+            return cell
+        option = "--feasible" if self.feasible else "--infeasible"
+        raise ValueError(f"{cell!r} is neither true nor false; name the value that is meant: {option} '{name}=VALUE'")
+
+
+def _same(word: str, other: str) -> bool:
+    return FLAGS.get(word, word) == FLAGS.get(other, other)
