@@ -36,19 +36,27 @@ class Polytope:
         margins = np.abs(weights) @ np.where((step > 0) | (low == high), 0.0, rounding)
         return cls(weights, np.array([each.bound for each in constraints]), low, high, step, margins)
 
-    def holds(self, settings: Array) -> NDArray[np.bool_]:
+    def holds(self, settings: Array, margins: Array | float = 0.0) -> NDArray[np.bool_]:
         """0.1 + 0.2 <= 0.3 holds: only the error of binary arithmetic is forgiven."""
         slack = 1e-14 * (np.abs(settings) @ np.abs(self.weights.T))
-        return np.asarray((settings @ self.weights.T <= self.bounds + slack).all(axis=1))
+        return np.asarray((settings @ self.weights.T <= self.bounds - margins + slack).all(axis=1))
 
-    def project(self, settings: Array, sweeps: int = 30) -> Array:
-        """Settings moved towards the polytope, by projecting on each face in turn."""
-        directions = self.weights * (self.high - self.low) ** 2
+    def project(self, settings: Array) -> Array:
+        """Settings moved towards the polytope, and far enough in to be rounded."""
+        return self._projected(settings, self.high - self.low, self.margins)
+
+    def touched(self, settings: Array) -> Array:
+        """Settings moved just onto the polytope, which may have no inside, by their continuous parameters alone."""
+        return self._projected(settings, np.where(self.step > 0, 0, self.high - self.low), 0 * self.margins)
+
+    def _projected(self, settings: Array, freedom: Array, margins: Array) -> Array:
+        """Project on each face in turn."""
+        directions = self.weights * freedom**2
         settings = np.clip(settings, self.low, self.high)
-        for _ in range(sweeps):
-            if (settings @ self.weights.T <= self.bounds - self.margins / 2).all():
+        for _ in range(12):
+            if self.holds(settings, margins / 2).all():
                 break
-            for weights, direction, target in zip(self.weights, directions, self.bounds - self.margins, strict=True):
+            for weights, direction, target in zip(self.weights, directions, self.bounds - margins, strict=True):
                 excess = np.maximum(settings @ weights - target, 0)
                 # A parameter that is already at its bound cannot help, so the others make the whole move.
                 movable = direction * np.where(direction > 0, settings > self.low, settings < self.high)

@@ -52,7 +52,7 @@ class Range:
         """The decimal places of a value. Rounding to them turns 0.1 * 3 into exactly 0.3."""
         if self.step is not None:
             return max(-int(_decimal(number).as_tuple().exponent) for number in (self.low, self.step))
-        return -floor(log10(_RESOLUTION * ((self.low if self.log else self.high - self.low) or 1.0)))
+        return -floor(log10(_RESOLUTION * (min(self.low if self.log else inf, self.high - self.low) or 1.0)))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from .surrogate import Surrogate
 _VERSION = 1
 _MOST_EXACT = 400
 _MOST_CHANGES = 4
-_EVERY = 16
+_EVERY = 10
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
@@ -39,14 +40,12 @@ class Learner:
             return None
         y = runs.values[:, metric]
         bulk = Bulk.of(y) if self.problem.noisy else Bulk()
-        far = bulk.is_far(y) & runs.own
+        far = bulk.is_alone_far(runs.x, y) & runs.own
         hyper, warp = self._climb(metric_hyper(self.problem, self.tasks, self.restart), runs[~far], metric)
-        model = gp.Regression.of(hyper, observations(runs, metric, warp))
-        mean, variance = model.leave_one_out()
-        wild = bulk.is_wild(y, warp.inverse(mean), (warp(y) - mean) / np.sqrt(variance)) & runs.own
-        if (wild | far).any():
-            if (wild != far).any():
-                hyper, warp = self._climb(hyper, runs[~wild], metric)
+        model = gp.Regression.of(hyper, observations(runs[~far], metric, warp))
+        wild = _wild(model, warp, bulk, runs, metric, far)
+        if (wild != far).any():
+            hyper, warp = self._climb(hyper, runs[~wild], metric)
             model = gp.Regression.of(hyper, observations(runs[~wild], metric, warp))
         if _MEAN_SHIFT:
             model = model.with_targets(model.data.y, model.hyper.mean - _MEAN_SHIFT)
@@ -103,27 +102,16 @@ class Learner:
         return gp.fit_sparse_classifier(hyper, z, labels, prior=prior, iterations=10, rows=5000)
 
     def _climb(self, start: gp.Hyperparameters, runs: Runs, metric: int) -> tuple[gp.Hyperparameters, Warp]:
-        """The most probable hyperparameters and warp. The log of the warp's knee is the last unknown."""
+        """The most probable hyperparameters and warp."""
         y = runs.values[:, metric]
-        anchor = Warp.anchored(y)
-
-        def evidence(theta: Array) -> tuple[float, Array]:
-            """Of the readings as they came: the evidence of their warped values, times the warp's Jacobian."""
-            nudge = 1e-5
-            warp, nudged = (anchor.bent(math.exp(theta[-1] + change), y) for change in (0, nudge))
-            data, slope = observations(runs, metric, warp), warp.slope(y)
-            found = gp.regression_evidence(start.with_theta(theta[:-1]), data)
-            growth = np.log(nudged.slope(y) / slope)
-            gain = found.y_gradient @ (nudged(y) - data.y) + (2 * found.variance_gradient * data.variance + 1) @ growth
-            return found.value + float(np.log(slope * anchor.scale).sum()), np.append(found.gradient, gain / nudge)
-
+        evidence = warped_evidence(start, runs.x, y, runs.stderr[:, metric])
         prior = metric_prior(start, len(self.problem.groups))
         density = gp.log_posterior(
             evidence, gp.independent([(len(start.theta), prior), (1, gp.student(_KNEE, _KNEE_SD))])
         )
         iterations = 12 if self.quick and len(runs) > 100 else _ITERATIONS if len(runs) < 500 else 60
         best = gp.maximize(density, np.append(start.theta, 0), np.vstack([_bounds(start), [-6, 8]]), iterations, 1e-2)
-        return start.with_theta(best.theta[:-1]), anchor.bent(math.exp(best.theta[-1]), y)
+        return start.with_theta(best.theta[:-1]), Warp.anchored(y).bent(math.exp(best.theta[-1]), y)
 
     def _pilot(self, runs: Runs) -> Runs:
         return runs[some_rows(len(runs), 150 if self.quick else int(np.clip(len(runs) / 7, 200, 1000)))]
@@ -135,6 +123,37 @@ class Learner:
     @property
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng([self.problem.seed % 2**64, self.restart])
+
+
+def warped_evidence(like: gp.Hyperparameters, x: Array, y: Array, stderr: Array) -> gp.LogDensity:
+    """The log evidence of the readings as they came: that of their warped values, times the warp's Jacobian.
+
+    Its unknowns are the hyperparameters, and then the log of the warp's knee.
+    """
+    anchor, nudge = Warp.anchored(y), 1e-5
+
+    def evidence(theta: Array) -> tuple[float, Array]:
+        warp, nudged = (anchor.bent(math.exp(theta[-1] + change), y) for change in (0, nudge))
+        data, slope = warp.observations(x, y, stderr), warp.slope(y)
+        found = gp.regression_evidence(like.with_theta(theta[:-1]), data)
+        growth = np.log(nudged.slope(y) / slope)
+        gain = found.y_gradient @ (nudged(y) - data.y) + (2 * found.variance_gradient * data.variance + 1) @ growth
+        return found.value + float(np.log(slope * anchor.scale).sum()), np.append(found.gradient, gain / nudge)
+
+    return evidence
+
+
+def _wild(
+    model: gp.Regression, warp: Warp, bulk: Bulk, runs: Runs, metric: int, far: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Which runs are wild, by a model that has seen all but the far ones."""
+    y, (mean, variance) = runs.values[:, metric], np.empty((2, len(runs)))
+    mean[~far], variance[~far] = model.leave_one_out()
+    mean[far], variance[far] = model.posterior.predict(runs.x[far])
+    surprise = np.abs(warp(y) - mean) / np.sqrt(variance + far * model.hyper.noise)
+    wild = bulk.is_wild(y, warp.inverse(mean), surprise) & runs.own
+    # A wild reading that the model has seen makes its neighbours look wild too, so only the worst is blamed.
+    return wild & (far | (surprise == surprise[wild & ~far].max(initial=0)))
 
 
 def _bounds(hyper: gp.Hyperparameters) -> Array:

@@ -111,5 +111,4 @@ def measured(runs: Runs, metric: int) -> Runs:
 
 
 def observations(runs: Runs, metric: int, warp: Warp) -> gp.Observations:
-    y = runs.values[:, metric]
-    return gp.Observations(runs.x, warp(y), np.minimum(runs.stderr[:, metric] * warp.slope(y), 1e6) ** 2)
+    return warp.observations(runs.x, runs.values[:, metric], runs.stderr[:, metric])

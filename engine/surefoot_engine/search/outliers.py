@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from surefoot_engine.gp import Array
 
@@ -28,6 +29,17 @@ class Bulk(NamedTuple):
         """Readings so far out that they would distort a fit, whether or not they are real."""
         width = self.high - self.low
         return np.asarray((width > 0) & ((y > self.high + 1.5 * width) | (y < self.low - 2 * width)))
+
+    def is_alone_far(self, x: Array, y: Array) -> NDArray[np.bool_]:
+        """Far readings, except those that the nearest other run bears out."""
+        far = self.is_far(y)
+        rows = np.flatnonzero(far)
+        distances = cdist(x[rows], x)
+        distances[np.arange(len(rows)), rows] = np.inf
+        nearest = distances.argmin(axis=1)
+        middle = (self.low + self.high) / 2
+        far[rows] = (y[nearest] - middle) / (y[rows] - middle) < 0.5
+        return far
 
     def is_wild(self, y: Array, expected: Array, surprise: Array) -> NDArray[np.bool_]:
         """Readings that the others do not explain, by many standard deviations and by a large part of the range.

@@ -71,14 +71,12 @@ class Space:
         origin, width = self._extent
         settings = origin + width * np.where(self.periodic, points % 1, np.clip(points, 0, 1))
         np.exp(settings, out=settings, where=self._log)
-        if self.constraints:
-            settings = self._polytope.project(settings)
-        return self._rounded(settings)
+        return self._mended(self._polytope.project(settings)) if self.constraints else self._rounded(settings)
 
     def nearest(self, setting: Array) -> Array | None:
         """The closest setting that meets the constraints, if there is one. Slow but sure."""
         found = self._polytope.nearest(setting)
-        return None if found is None else self._rounded(found[None])[0]
+        return None if found is None else self._mended(found[None])[0]
 
     def is_satisfiable(self) -> bool:
         return not self.constraints or self.nearest(self._low) is not None
@@ -138,6 +136,13 @@ class Space:
         turning = features[:, cosines] * gradient[:, sines] - features[:, sines] * gradient[:, cosines]
         pulled[:, self._circular] = 2 * np.pi * turning
         return pulled
+
+    def _mended(self, settings: Array) -> Array:
+        """Rounded, and where that breaks a constraint, put right by the continuous parameters."""
+        settings = self._rounded(settings)
+        broken = ~self.allows(settings)
+        settings[broken] = self._polytope.touched(settings[broken])
+        return settings
 
     def _rounded(self, settings: Array) -> Array:
         if self.is_discrete.any():

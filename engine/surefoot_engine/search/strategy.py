@@ -23,12 +23,16 @@ _OPENING = 8
 _OPEN_REACH = 0.25
 _START_REACH = 0.1
 _GROWTH = 1.15
-_WIDEN = 1.0
+_WIDEN = 2.0
 _CAUTION = 3.0
 _REACH = 1.0
 _SHAPED = False
 _LOCAL_SHARE = 1.0
 _MOST_BUSY = 96
+_STALL = 0.0
+_SUBSPACE = 1.0
+_FALLEN = False
+_JITTER = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,10 +153,12 @@ def _pursue(situation: Situation) -> Plan:
     if beliefs.sparse and not is_focused:
         # A sparse model's doubt about fine detail never shrinks, so it must be shown where it has just been.
         busy = np.concatenate([beliefs.runs.x[-24:], busy])
+    if _FALLEN:
+        busy = np.concatenate([beliefs.runs.x[~beliefs.runs.feasible], busy])
     posteriors = objective.posteriors
     if len(busy):
         posteriors = [anticipating(posterior, busy) for posterior in posteriors]
-        if not problem.limits and not len(problem.context):
+        if not problem.limits and not len(problem.context) and not _FALLEN:
             best = max(best, float(objective.mean(busy).max()))
     best = float(objective.warp(objective.warp.inverse(np.array(best)) + problem.margin)) if problem.margin else best
 
@@ -160,6 +166,10 @@ def _pursue(situation: Situation) -> Plan:
     if _SHAPED:
         scales = local_part(objective.members[0].hyper.kernel).scales[: len(space)]
         reach = reach * scales / np.exp(np.log(scales).mean())
+    if _SUBSPACE < 1 and len(space) > 6 and rng.random() < 0.6:
+        reach = reach * (rng.random(len(space)) < _SUBSPACE)
+    stall = len(beliefs.history) - 1 - np.nanargmax(beliefs.history.metrics[:, 0]) if _STALL else 0
+    widen = _WIDEN * (np.clip(0.6 + stall * _STALL, 0, 1.6) if _STALL else 1) * np.exp(_JITTER * rng.uniform(-1, 1))
     centre = leaders[0] if known.own[order[0]] or problem.max_step is None else problem.home
     region = Region.spanning(problem, beliefs, centre) if is_focused else Region.around(problem, centre, reach)
     region = region.within_steps(problem, centre)
@@ -169,7 +179,7 @@ def _pursue(situation: Situation) -> Plan:
         settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], Acquisition(safety), leaders)
     else:
         link = (
-            chance(best) if problem.acquisition == "probability_of_improvement" else expected_improvement(best, _WIDEN)
+            chance(best) if problem.acquisition == "probability_of_improvement" else expected_improvement(best, widen)
         )
         settings = explorer.ranked(Acquisition([Factor(posteriors, link), *safety]), leaders)
     return Plan(settings, region, centre, space.settings(centre[None])[0])

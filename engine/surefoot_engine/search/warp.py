@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from surefoot_engine.gp import Array
+from surefoot_engine.gp import Array, Observations
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,10 @@ class Warp:
     def inverse(self, z: Array) -> Array:
         depth = np.minimum(-(z * self.spread + self.centre), 50.0)
         return np.asarray(self.top - self.scale * self.knee * (np.expm1(np.maximum(depth, 0)) + np.minimum(depth, 0)))
+
+    def observations(self, x: Array, y: Array, stderr: Array) -> Observations:
+        """Readings and their stated errors, both warped."""
+        return Observations(x, self(y), np.minimum(stderr * self.slope(y), 1e6) ** 2)
 
     def _gap(self, y: Array) -> Array:
         return np.asarray(np.clip((self.top - y) / self.scale, -1e6, self.deepest) / self.knee)

@@ -1,0 +1,115 @@
+"""How the search deals with glitches, losses, limits, change and borrowed results."""
+
+import numpy as np
+import pytest
+
+from surefoot_engine.search import Limit, NoRecommendation, Problem, Range, Space
+from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of, search
+
+
+def sample(count, size=2, noise=0.01, seed=0):
+    rng = np.random.default_rng(seed)
+    settings = rng.random((count, size))
+    return settings, bowl(settings) + rng.normal(0, noise, count)
+
+
+def test_a_wild_reading_is_repeated_and_not_recommended():
+    settings, values = sample(30)
+    wild = values.argmin()
+    values[wild] = 5.0
+    model = model_of(Problem(box(2)), history_of(settings, values))
+    assert model.diagnostics().outlier_ids.tolist() == [wild + 1]
+    assert bowl(model.recommend(NO_CONTEXT).setting) > -0.05
+    assert (ask(model)[0] == settings[wild]).all()
+
+
+def test_a_surprise_that_repeats_is_believed():
+    settings, values = sample(30)
+    values[3] = 5.0
+    model = model_of(Problem(box(2)), history_of([*settings, settings[3], settings[0]], [*values, 5.01, values[0]]))
+    assert model.recommend(NO_CONTEXT).trial_id == 4
+
+
+def test_readings_that_repeat_exactly_are_trusted_over_the_model():
+    settings, values = sample(39, noise=0.15, seed=1)
+    best = values.argmax()
+    model = model_of(Problem(box(2)), history_of([*settings, settings[0]], [*values, values[0]]))
+    assert model.recommend(NO_CONTEXT).trial_id == best + 1
+
+
+def test_a_setting_that_falls_half_the_time_loses_to_a_steady_one():
+    history = history_of(
+        [[0.2]] * 10 + [[0.8]] * 10, [-1.0, np.nan, -1.02, np.nan] * 2 + [-1.01, np.nan] + [-1.1, -1.11] * 5
+    )
+    assert model_of(Problem(box(1)), history).recommend(NO_CONTEXT).setting == [0.8]
+
+
+def test_a_budget_ends_with_repeats():
+    rng = np.random.default_rng(0)
+    settings = search(Problem(box(2), budget=40), lambda x: bowl(x) + rng.normal(0, 0.05), 40).history.settings
+    assert (settings[:-1] == settings[-1]).all(axis=1).any()
+
+
+def test_the_search_keeps_away_from_where_trials_are_lost():
+    settings = np.random.default_rng(0).uniform(0, 0.6, (12, 2))
+    model, lost = model_of(Problem(box(2)), history_of(settings, settings.sum(axis=1))), []
+    for _ in range(8):
+        lost.append(ask(model, lost=lost)[0])
+    assert lost[0].sum() > 1.6
+    assert min(setting.sum() for setting in lost) < lost[0].sum() - 0.3
+
+
+def test_steps_are_no_larger_than_asked():
+    problem = Problem(box(2), start=(0.9, 0.9), max_step=(0.05, np.inf))
+    first = search(problem, bowl, 30).history.settings[:, 0]
+    assert all(np.abs(first[:index] - first[index]).min() <= 0.05 + 1e-9 for index in range(1, 30))
+    assert first.min() < 0.5
+
+
+def test_the_recommendation_meets_the_limits():
+    problem = Problem(box(2), limits=(Limit(high=0.6), Limit(low=0.1)))
+    best = search(problem, lambda x: [2 * x[0] + x[1], x.sum(), x[1]], 30).recommend(NO_CONTEXT)
+    assert best.setting == pytest.approx([0.5, 0.1], abs=0.03)
+    assert best.setting.sum() <= 0.6
+
+
+def test_nothing_is_recommended_while_every_setting_breaks_a_limit():
+    settings, values = sample(10)
+    model = model_of(Problem(box(2), limits=(Limit(high=1),)), history_of(settings, np.c_[values, 5 + values]))
+    with pytest.raises(NoRecommendation, match="limits"):
+        model.recommend(NO_CONTEXT)
+
+
+def test_the_recommendation_follows_the_context():
+    rng = np.random.default_rng(0)
+    settings, context = rng.random((60, 1)), rng.uniform(0, 10, (60, 1))
+    problem = Problem(box(1), context=Space((Range(0, 10),)))
+    model = model_of(problem, history_of(settings, bowl(settings, context / 10), context))
+    for load in (2.0, 8.0):
+        assert model.recommend(np.array([load])).setting == pytest.approx([load / 10], abs=0.05)
+
+
+def test_a_change_is_noticed_only_when_there_is_one():
+    settings, values = sample(64)
+    problem = Problem(box(2), drift=True)
+    assert model_of(problem, history_of(settings, values)).diagnostics().changed_at is None
+    values[44:] = bowl(settings[44:], 0.7) - 1
+    model = model_of(problem, history_of(settings, values))
+    assert abs(model.diagnostics().changed_at - 45) <= 2
+    assert model.recommend(NO_CONTEXT).setting == pytest.approx([0.7, 0.7], abs=0.15)
+
+
+@pytest.mark.parametrize("units", [1.0, 1000.0])
+def test_a_similar_study_gives_a_head_start(units):
+    settings, values = sample(100, size=6)
+    source = history_of(settings, units * (values + 0.1))
+    warm, cold = (search(Problem(box(6), sources=sources), bowl, 6) for sources in ((source,), ()))
+    assert bowl(warm.recommend(NO_CONTEXT).setting) > bowl(cold.recommend(NO_CONTEXT).setting) / 4
+
+
+def test_a_misleading_study_is_seen_through():
+    settings, _ = sample(100, size=3)
+    source = history_of(settings, np.sin(7 * settings).sum(axis=1) - 3 * bowl(settings))
+    model = search(Problem(box(3), sources=(source,)), bowl, 30)
+    assert bowl(model.recommend(NO_CONTEXT).setting) > -0.01
+    assert model.diagnostics().source_agreement[0] < 0.5
