@@ -1,14 +1,13 @@
 """Learning the models' hyperparameters, and the warp with them."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
-from surefoot_engine.gp.data import some_rows
 
 from .covariance import feasibility_hyper, feasibility_prior, metric_hyper, metric_prior
 from .metric import MetricModel, measured, observations
@@ -52,27 +51,10 @@ class Learner:
         members = [model]
         if self.problem.mcmc and not self.quick:
             prior = metric_prior(hyper, len(self.problem.groups))
-            members = gp.sample_regressions(model, self._rng, _SAMPLES, prior=prior, bounds=_bounds(hyper), warmup=8)
+            members = gp.sample_regressions(
+                model, self.rng, _SAMPLES, prior=prior, bounds=metric_bounds(hyper), warmup=8
+            )
         return MetricModel.of(metric, warp, bulk, runs.rows[wild], *members)
-
-    def sparse_metric(self, runs: Runs, metric: int) -> MetricModel | None:
-        """The sparse model. It starts from an exact one of a sample, which also settles the warp."""
-        runs = measured(runs, metric)
-        pilot = replace(self, problem=replace(self.problem, mcmc=False)).metric(self._pilot(runs), metric)
-        if pilot is None:
-            return None
-        hyper, wild = pilot.members[0].hyper, pilot.is_wild(runs) | np.isin(runs.rows, pilot.aside)
-        data = observations(runs[~wild], metric, pilot.warp)
-        model = gp.fit_sparse_regression(
-            hyper,
-            self._pseudo_inputs(hyper, runs, 200),
-            data,
-            prior=metric_prior(hyper, len(self.problem.groups)),
-            bounds=_bounds(hyper),
-            iterations=0 if self.quick else int(np.clip(len(runs) / 100, 15, 60)),
-            rows=10_000,
-        )
-        return MetricModel.of(metric, pilot.warp, pilot.bulk, runs.rows[wild], model)
 
     def feasibility(self, runs: Runs) -> gp.Classifier:
         start, labels = feasibility_hyper(self.problem, self.tasks), gp.Labels(runs.x, runs.feasible)
@@ -93,14 +75,6 @@ class Learner:
         best = gp.maximize(density, start.theta, start.bounds(), 4 if self.quick else 10, 0.03)
         return gp.Classifier.of(start.with_theta(best.theta), labels, sites=sites, tolerance=0.02)
 
-    def sparse_feasibility(self, runs: Runs) -> gp.SparseClassifier:
-        hyper = self.feasibility(self._pilot(runs)).hyper
-        z, labels = self._pseudo_inputs(hyper, runs, 100), gp.Labels(runs.x, runs.feasible)
-        if self.quick or len(runs) < 2000:
-            return gp.SparseClassifier.of(hyper, z, labels, tolerance=0.05)
-        prior = feasibility_prior(hyper, len(self.problem.groups))
-        return gp.fit_sparse_classifier(hyper, z, labels, prior=prior, iterations=10, rows=5000)
-
     def _climb(self, start: gp.Hyperparameters, runs: Runs, metric: int) -> tuple[gp.Hyperparameters, Warp]:
         """The most probable hyperparameters and warp."""
         y = runs.values[:, metric]
@@ -110,18 +84,13 @@ class Learner:
             evidence, gp.independent([(len(start.theta), prior), (1, gp.student(_KNEE, _KNEE_SD))])
         )
         iterations = 12 if self.quick and len(runs) > 100 else _ITERATIONS if len(runs) < 500 else 60
-        best = gp.maximize(density, np.append(start.theta, 0), np.vstack([_bounds(start), [-6, 8]]), iterations, 1e-2)
+        best = gp.maximize(
+            density, np.append(start.theta, 0), np.vstack([metric_bounds(start), [-6, 8]]), iterations, 1e-2
+        )
         return start.with_theta(best.theta[:-1]), Warp.anchored(y).bent(math.exp(best.theta[-1]), y)
 
-    def _pilot(self, runs: Runs) -> Runs:
-        return runs[some_rows(len(runs), 150 if self.quick else int(np.clip(len(runs) / 7, 200, 1000)))]
-
-    def _pseudo_inputs(self, hyper: gp.Hyperparameters, runs: Runs, most: int) -> Array:
-        count = 48 if self.quick else int(np.clip(len(runs) / 12, 100, most))
-        return gp.choose_pseudo_inputs(hyper.kernel, runs.x, count, self._rng)
-
     @property
-    def _rng(self) -> np.random.Generator:
+    def rng(self) -> np.random.Generator:
         return np.random.default_rng([self.problem.seed % 2**64, self.restart])
 
 
@@ -156,6 +125,6 @@ def _wild(
     return wild & (far | (surprise == surprise[wild & ~far].max(initial=0)))
 
 
-def _bounds(hyper: gp.Hyperparameters) -> Array:
+def metric_bounds(hyper: gp.Hyperparameters) -> Array:
     """Readings have variance 1, so noise outside these bounds is only a waste of precision."""
     return np.vstack([hyper.bounds()[:-1], [-16.0, 1.0]])

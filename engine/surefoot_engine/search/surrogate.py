@@ -14,6 +14,7 @@ from .metric import MetricModel
 from .problem import Problem
 from .records import Record, summary_from, summary_record
 from .runs import Runs
+from .sparse_learning import sparse_feasibility, sparse_metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,8 @@ class Surrogate:
 
     @classmethod
     def sparse(cls, learner: Learner, runs: Runs) -> Self:
-        metrics = tuple(learner.sparse_metric(runs, metric) for metric in range(runs.values.shape[1]))
-        return cls(metrics, None if runs.feasible.all() else learner.sparse_feasibility(runs))
+        metrics = tuple(sparse_metric(learner, runs, metric) for metric in range(runs.values.shape[1]))
+        return cls(metrics, None if runs.feasible.all() else sparse_feasibility(learner, runs))
 
     @classmethod
     def restore(cls, record: Record, problem: Problem, tasks: int, runs: Runs) -> Self:
