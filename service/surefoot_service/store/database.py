@@ -40,7 +40,7 @@ class Store:
     """
 
     def __init__(self, database: str, *, exclusive: bool = True) -> None:
-        url = _parse(database)
+        url = parse_url(database)
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         self.name = str(self.file or url.set(drivername="postgresql", query={}).render_as_string(hide_password=True))
         # SQLite's own waiting for a writer is by sleeping and polling; a lock wakes the next one at once.
@@ -58,7 +58,7 @@ class Store:
             if exclusive:
                 self._lock_file()
             if not self.file.exists():
-                self.file.touch(mode=0o600)  # It will hold the server's private key.
+                self.file.touch(mode=0o600)
         self._writer = _engine(url)
         self._resources.callback(self._writer.dispose)
         self._reader = self._writer if self.file else self._writer.execution_options(isolation_level="REPEATABLE READ")
@@ -103,7 +103,7 @@ class Store:
         self._resources.close()
 
 
-def _parse(database: str) -> URL:
+def parse_url(database: str) -> URL:
     try:
         url = make_url(database) if "://" in database else URL.create("sqlite", database=database)
     except (exc.ArgumentError, ValueError):

@@ -55,7 +55,7 @@ _BY_NAME = select(studies).where(studies.c.live_name == bindparam("name"))
 _UPDATE = update(studies).where(_is_study)
 
 
-def _decode(row: Row[Any]) -> StudyRow:
+def _decode(row: Row[*tuple[Any, ...]]) -> StudyRow:
     _, _, live_name, basis, next_lapse, summary, source_ids, definition = row
     return StudyRow(pb.Study.FromString(summary), definition, source_ids.split(), live_name is None, basis, next_lapse)
 

@@ -8,6 +8,8 @@ from sqlalchemy import BigInteger, Connection, Row, bindparam, func, insert, sel
 from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_service.store.tables import trials
 
+AnyRow = Row[*tuple[Any, ...]]
+
 
 class Packed(TypedDict):
     """A trial as it is stored: the whole `record`, and copies of what has to be read without parsing it."""
@@ -39,7 +41,7 @@ _UPDATE = (
 )
 
 
-def decode(row: Row[Any], trial: pb.Trial) -> pb.Trial:
+def decode(row: AnyRow, trial: pb.Trial) -> pb.Trial:
     """Fills in `trial`, which may already be part of a response, from a row of `records`."""
     trial_id, revision, record = row
     trial.MergeFromString(record)
@@ -52,7 +54,7 @@ def get(db: Connection, study_id: str, trial_id: int) -> pb.Trial | None:
     return None if row is None else decode(row, pb.Trial())
 
 
-def records(db: Connection, study_id: str, ids: Sequence[int]) -> list[Row[Any]]:
+def records(db: Connection, study_id: str, ids: Sequence[int]) -> list[AnyRow]:
     """The rows of these trials, in the order of `ids`."""
     if not ids:
         return []
@@ -76,7 +78,7 @@ def next_lapse(db: Connection, study_id: str) -> float | None:
     return db.execute(_NEXT_LAPSE, {"study": study_id}).scalar()
 
 
-def changed_since(db: Connection, study_id: str, revision: int) -> Sequence[Row[Any]]:
+def changed_since(db: Connection, study_id: str, revision: int) -> Sequence[AnyRow]:
     """Rows of (id, revision, arrival, worker, facts, readings), in no order."""
     return db.execute(_CHANGED, {"study": study_id, "since": revision}).all()
 

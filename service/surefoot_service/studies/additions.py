@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_service.store import Store, receipts, uploads
 from surefoot_service.store.trials import Packed
+from surefoot_service.studies import checks
 from surefoot_service.studies.blueprint import Blueprint, blueprint_of
 from surefoot_service.studies.change import Change, changing, reading
-from surefoot_service.studies.checks import MAX_TRIALS, check_count, check_label, check_text
+from surefoot_service.studies.checks import check_count, check_label, check_text
 from surefoot_service.studies.errors import Invalid, WrongState
 from surefoot_service.studies.owners import Owners
 from surefoot_service.studies.packing import pack
@@ -26,7 +27,7 @@ class Additions:
 
     def add(self, request: pb.AddTrialsRequest) -> pb.AddTrialsResponse:
         check_label("request_id", request.request_id)
-        if not 0 <= request.chunk <= MAX_TRIALS:
+        if not 0 <= request.chunk <= checks.MAX_TRIALS:
             raise Invalid(f"chunk is {request.chunk}; number the chunks 0, 1, 2, ...")
         if not request.request_id and (request.more or request.chunk):
             raise Invalid("request_id is empty; give every chunk of an upload the same random request_id")
@@ -42,7 +43,9 @@ class Additions:
             chunks = upload.chunks()
             if request.chunk not in chunks:
                 chunks[request.chunk] = uploads.Chunk(len(packed), list(names))
-                check_count("trials", sum(chunk.size for chunk in chunks.values()), MAX_TRIALS, "trials in one study")
+                check_count(
+                    "trials", sum(chunk.size for chunk in chunks.values()), checks.MAX_TRIALS, "trials in one study"
+                )
                 upload.stage(request.chunk, packed, list(names), change.now)
             if request.more:
                 return pb.AddTrialsResponse()
@@ -67,7 +70,7 @@ def _publish(
             change.add_metrics(dict.fromkeys(chunks[number].metrics))
     for state, count in added.items():
         change.count(state, count)
-    check_count("trials", change.study.trial_count, MAX_TRIALS, "trials in one study")
+    check_count("trials", change.study.trial_count, checks.MAX_TRIALS, "trials in one study")
     total = sum(added.values())
     return pb.AddTrialsResponse(added=total, skipped=sum(chunk.size for chunk in chunks.values()) - total)
 
@@ -78,10 +81,13 @@ def _pack_chunk(blueprint: Blueprint, request: pb.AddTrialsRequest, names: Names
     packed = []
     for place, trial in enumerate(request.trials):
         try:
+            point = blueprint.params.row("params", trial.result.params)
+            if blueprint.context.names or trial.result.HasField("context"):
+                point += blueprint.context.row("context", trial.result.context)
             _complete(blueprint, trial, names, now)
             if not trial.key:
                 trial.key = f"{prefix}{place:08x}"
-            packed.append(pack(blueprint, trial))
+            packed.append(pack(trial, blueprint.objective, point))
         except Invalid as error:
             raise Invalid(f"trials[{place}]: {error}") from None
     return packed

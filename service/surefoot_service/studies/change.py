@@ -15,7 +15,7 @@ from surefoot_service.studies.errors import NotFound, shown
 from surefoot_service.studies.packing import LEASE_LAPSED, pack
 from surefoot_service.studies.results import Names, overlay, settle
 
-_COUNTERS = {number: name.lower() for name, number in pb.Trial.State.items()}
+_COUNTERS: dict[int, str] = {number: name.lower() for name, number in pb.Trial.State.items()}
 
 
 def find_study(db: Connection, study_id: str, *, lock: bool = False, even_deleted: bool = False) -> StudyRow:
@@ -117,7 +117,7 @@ class Change:
         """Numbers and stores new running trials."""
         for trial_id, trial in enumerate(started, self.study.trial_count + 1):
             trial.id, trial.revision, trial.create_time = trial_id, self.revise(), self.now
-        trials.start(self.db, self.study.id, [(trial, pack(self.blueprint, trial)) for trial in started])
+        trials.start(self.db, self.study.id, [(trial, self._packed(trial)) for trial in started])
         self.count(pb.Trial.RUNNING, len(started))
 
     def save(self, trial: pb.Trial, *, was: int) -> None:
@@ -126,16 +126,20 @@ class Change:
             trial.ClearField("lease_end_time")
             trial.ClearField("lease_seconds")
         trial.revision = self.revise()
-        trials.save(self.db, self.study.id, trial, pack(self.blueprint, trial))
+        trials.save(self.db, self.study.id, trial, self._packed(trial))
         self.count(was, -1)
         self.count(trial.state, 1)
+
+    def _packed(self, trial: pb.Trial) -> trials.Packed:
+        point = self.blueprint.params.values(trial.result.params) + self.blueprint.context.values(trial.result.context)
+        return pack(trial, self.blueprint.objective, point)
 
     def abandon(self, trial: pb.Trial, reason: str) -> None:
         was, trial.state, trial.abandon_reason = trial.state, pb.Trial.ABANDONED, reason
         self.save(trial, was=was)
 
     def finish(self, trial: pb.Trial, result: pb.Result) -> None:
-        """Gives a running or abandoned trial its result, whose runs have been checked."""
+        """Gives a running or abandoned trial its result, which has been checked."""
         was, trial.abandon_reason, trial.result.measure_time = trial.state, "", self.now
         overlay(trial.result, result)
         settle(self.blueprint, trial)

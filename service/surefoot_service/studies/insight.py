@@ -126,7 +126,7 @@ def _evenly(values: Integers, most: int) -> Integers:
     """At most `most` of the values, spread evenly and ending with the last."""
     if len(values) <= most:
         return values
-    return values[np.linspace(len(values) - 1, 0, most).round().astype(int)[::-1]]
+    return values.take(np.linspace(len(values) - 1, 0, most).round().astype(int)[::-1])
 
 
 def _predictions(blueprint: Blueprint, predicted: Prediction) -> list[pb.Prediction]:

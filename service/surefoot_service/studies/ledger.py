@@ -62,7 +62,12 @@ class Ledger:
 
     def points(self, trial_ids: Sequence[int]) -> Floats:
         """Parameters and context side by side, one row a trial."""
-        return self.facts[np.array(trial_ids, np.int64) - 1, POINT:]
+        points = self.facts[np.array(trial_ids, np.int64) - 1, POINT:]
+        return points[self._have_a_place(points)]
+
+    def _have_a_place(self, points: Floats) -> NDArray[np.bool_]:
+        """An edit may have put a range on a log scale, which has no place for old settings of 0 or less."""
+        return np.asarray((points[:, self._logarithmic] > 0).all(axis=1))
 
     def absorb(self, changed: Sequence[Sequence[Any]]) -> None:
         """Takes in rows of `store.trials.changed_since`."""
@@ -121,9 +126,7 @@ class Ledger:
             errors[run_of_reading[chosen], column] = stderr[chosen]
         facts = self.facts[rows]
         points = facts[:, POINT:]
-        keep = facts[:, EXCLUDED] == 0
-        if self._logarithmic:  # An edit may have put a range on a log scale that has no place for old settings.
-            keep &= (points[:, self._logarithmic] > 0).all(axis=1)
+        keep = (facts[:, EXCLUDED] == 0) & self._have_a_place(points)
         d, feasible = self._parameters, ~np.isnan(values[begins_run])
         start = len(self.history)
         end = start + int(np.count_nonzero(keep))

@@ -15,7 +15,8 @@ log = logging.getLogger(__name__)
 
 MEMORY_BYTES = 500 * 1024 * 1024
 _TICK_SECONDS = 1.0
-_FITS_AT_ONCE = 32
+_FITS_AT_ONCE = 1024
+"""These threads only wait. Which fit runs first is for the workers to decide, so none should queue here."""
 
 
 class Owners:

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_service.store.trials import Packed
-from surefoot_service.studies.blueprint import Blueprint
 from surefoot_service.studies.checks import MAX_RECORD_BYTES, check_count
 
 STATE, EXCLUDED, LOST, TIME, VALUE, BYTES, POINT = range(7)
@@ -37,12 +36,9 @@ def metric_code(name: str) -> float:
     return float(int.from_bytes(hashlib.blake2s(name.encode(), digest_size=6).digest(), "big"))
 
 
-def pack(blueprint: Blueprint, trial: pb.Trial) -> Packed:
-    """Raises `Invalid` if the trial's settings are not those of the study."""
-    result, objective = trial.result, blueprint.objective
-    point = blueprint.params.row("params", result.params)
-    if blueprint.context.names or result.HasField("context"):
-        point += blueprint.context.row("context", result.context)
+def pack(trial: pb.Trial, objective: str, point: list[float]) -> Packed:
+    """`point` holds the values of the trial's parameters and context."""
+    result = trial.result
     readings: list[float] = []
     for run in result.runs:
         if run.HasField("infeasible"):

@@ -80,6 +80,8 @@ class Reports:
 
 
 def _check(change: Change, result: pb.Result) -> None:
+    change.blueprint.params.given("params", result.params)
+    change.blueprint.context.given("context", result.context)
     names: Names = dict.fromkeys(change.study.summary.metrics)
     check_result(result, change.blueprint.modelled, names)
     change.add_metrics(names)

@@ -82,5 +82,5 @@ def _column(values: Floats, theirs: pb.Parameter, ours: pb.Parameter) -> Floats:
     if ours.HasField("choice"):
         indices = {option_key(option): float(index) for index, option in enumerate(ours.choice.options)}
         ours_by_theirs = np.array([indices.get(option_key(option), np.nan) for option in theirs.choice.options])
-        return ours_by_theirs[values.astype(int)]
+        return ours_by_theirs.take(values.astype(int))
     return np.where(values > 0, values, np.nan) if range_of(ours).log else values

@@ -152,7 +152,7 @@ def _admit(view: View, line: list[Waiting[Request, Response]]) -> list[_Ask]:
         try:
             checks.check_count("count", request.count, fitting, "trials with names this long in one message")
             if view.study.trial_count >= checks.MAX_TRIALS:
-                raise WrongState("the study has reached the limit of 1,000,000 trials; start one that learns from it")
+                raise WrongState(f"the study is at its limit of {checks.MAX_TRIALS:,} trials; start another")
             asks.append(_Ask(request, waiting, blueprint.context.row("context", request.context)))
         except Refusal as refusal:
             waiting.answer.set_exception(refusal)
