@@ -62,9 +62,9 @@ def create(
         if output == Path("-"):
             print_json(credentials)
         else:
-            with _writing(output, "add --replace, or choose another with --output"):
-                with private_file(output, replace=replace) as file:
-                    file.write_text(json.dumps(credentials, indent=2) + "\n")
+            remedy = "add --replace, or choose another with --output"
+            with _writing(output, remedy), private_file(output, replace=replace) as file:
+                file.write_text(json.dumps(credentials, indent=2) + "\n")
     tell_user(f"Made the {role.value} token {name} in {store.name}, for the server at {credentials['address']}.")
     if output != Path("-"):
         tell_user(f"Copy {output} to the robot and keep it secret. Use it with --credentials, or SUREFOOT_CREDENTIALS.")

@@ -1,0 +1,1 @@
+"""What the people who run a server need from it: health, metrics, and credentials for their robots."""
