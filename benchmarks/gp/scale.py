@@ -1,4 +1,4 @@
-"""Sparse models of a noisy 15-D function with 100,000 results, a fifth of them infeasible, and the two approximations."""
+"""Sparse models of a noisy 15-D function with 100,000 results, a fifth of them infeasible."""
 
 import resource
 
@@ -18,43 +18,32 @@ def reward(x):
 
 
 def feasibility(x):
-    return ndtr(3.4 - 6 * ((x[:, :5] - 0.45) ** 2).sum(axis=1) + np.sin(6 * x[:, 5]))
+    return ndtr(4.0 - 6 * ((x[:, :5] - 0.45) ** 2).sum(axis=1) + np.sin(6 * x[:, 5]))
 
 
 def regression(rows, rng, held_out):
-    x = rng.random((rows, INPUTS))
-    centre = reward(held_out).mean()
+    x, centre = rng.random((rows, INPUTS)), reward(held_out).mean()
     data = gp.Observations(x, reward(x) - centre + NOISE * rng.standard_normal(rows))
     start = gp.Hyperparameters(gp.Matern52(length_scale=np.ones(INPUTS)), noise=0.1)
-    exact, seconds, _ = timed(gp.fit_regression, start, data[:500], restarts=0)
-    z = gp.choose_pseudo_inputs(exact.hyper.kernel, x, PSEUDO_INPUTS, rng)
-    models = [("exact", 500, exact, seconds)]
-    for approximation in ("variational", "fitc"):
-        model, seconds, _ = timed(gp.fit_sparse_regression, exact.hyper, z, data, approximation=approximation)
-        models.append((approximation, rows, model, seconds))
-    for name, used, model, seconds in models:
-        score = gp.calibration(reward(held_out) - centre, model.posterior.predict(held_out))
-        noise = model.hyper.noise**0.5
-        yield (
-            name,
-            f"{used:,}",
-            f"{score.relative_error:.4f}",
-            f"{score.coverage:.1%}",
-            f"{noise:.3f}",
-            f"{seconds:.1f}",
-        )
+    z = gp.choose_pseudo_inputs(start.kernel, x, PSEUDO_INPUTS, rng)
+    model, seconds, _ = timed(gp.fit_sparse_regression, start, z, data)
+    score = gp.calibration(reward(held_out) - centre, model.posterior.predict(held_out))
+    return "regression", f"MSE / variance {score.relative_error:.4f}", f"{seconds:.1f}", add_time(model, data)
 
 
 def classification(rows, rng, held_out):
     x = rng.random((rows, INPUTS))
     data = gp.Labels(x, rng.random(rows) < feasibility(x))
     start = gp.Hyperparameters(gp.Matern52(length_scale=np.ones(INPUTS)))
-    exact, exact_seconds, _ = timed(gp.fit_classifier, start, data[:500])
-    z = gp.choose_pseudo_inputs(exact.hyper.kernel, x, PSEUDO_INPUTS, rng)
-    sparse, sparse_seconds, _ = timed(gp.fit_sparse_classifier, exact.hyper, z, data)
-    for name, used, model, seconds in (("exact", 500, exact, exact_seconds), ("sparse", rows, sparse, sparse_seconds)):
-        error = np.abs(model.probability(held_out) - feasibility(held_out)).mean()
-        yield name, f"{used:,}", f"{np.mean(data.y < 0):.1%}", f"{error:.4f}", f"{seconds:.1f}"
+    z = gp.choose_pseudo_inputs(start.kernel, x, PSEUDO_INPUTS, rng)
+    model, seconds, _ = timed(gp.fit_sparse_classifier, start, z, data)
+    error = np.abs(model.probability(held_out) - feasibility(held_out)).mean()
+    name = f"classifier, {np.mean(data.y < 0):.0%} infeasible"
+    return name, f"mean error in p {error:.4f}", f"{seconds:.1f}", add_time(model, data)
+
+
+def add_time(model, data):
+    return f"{timed(lambda: [model.add(data[:1]) for _ in range(1000)])[1]:.2f}"
 
 
 def main():
@@ -62,10 +51,8 @@ def main():
     options.add_argument("--rows", type=int, default=100_000)
     rows, rng = options.parse_args().rows, np.random.default_rng(0)
     held_out = rng.random((5000, INPUTS))
-    header = ["Regression", "Rows", "MSE / variance", "Truth in 90% interval", f"Noise sd (true {NOISE})", "CPU s"]
-    print_table(header, regression(rows, rng, held_out))
-    print()
-    print_table(["Classifier", "Rows", "Infeasible", "Error in p", "CPU s"], classification(rows, rng, held_out))
+    header = [f"Sparse model of {rows:,} rows", "Held out", "Fit, CPU s", "Add one result, CPU ms"]
+    print_table(header, (job(rows, rng, held_out) for job in (regression, classification)))
     print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB")
 
 

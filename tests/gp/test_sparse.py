@@ -138,15 +138,16 @@ def test_pseudo_inputs_skip_repeats():
     assert sorted(map(tuple, z)) == sorted(map(tuple, points(6)))
 
 
-@both
-def test_fitting_recovers_a_noisy_function(approximation):
+@pytest.mark.parametrize(("approximation", "jointly"), [("variational", False), ("variational", True), ("fitc", True)])
+def test_fitting_recovers_a_noisy_function(approximation, jointly):
     def truth(x):
         return np.sin(6 * x[:, 0]) + x[:, 1]
 
     rng, x, held_out = np.random.default_rng(0), points(3000), points(500, seed=2)
     data = gp.Observations(x, truth(x) + 0.3 * rng.standard_normal(3000))
     z = gp.choose_pseudo_inputs(HYPER.kernel, x, 20, rng)
-    model = gp.fit_sparse_regression(HYPER, z, data, approximation=approximation, rows=1000, iterations=40)
+    options = {"approximation": approximation, "jointly": jointly, "iterations": 25}
+    model = gp.fit_sparse_regression(HYPER, z, data, rows=1000, **options)
     if approximation == "variational":  # FITC lets the residual variance stand in for noise.
         assert model.hyper.noise == pytest.approx(0.09, rel=0.25)
     assert gp.calibration(truth(held_out), model.posterior.predict(held_out)).relative_error < 0.005
@@ -175,3 +176,15 @@ def test_mistakes_are_named():
         gp.SparseRegression.of(HYPER, Z, DATA, "dtc")
     with pytest.raises(ValueError, match="at least one pseudo-input"):
         gp.SparseRegression.of(HYPER, Z[:0], DATA)
+
+
+@pytest.mark.parametrize("claimed", [0.1, 10.0])
+def test_variance_scale_recovers_the_size_of_the_errors(claimed):
+    rng, x = np.random.default_rng(0), points(900, inputs=2)
+    truth = np.sin(9 * x[:, 0]) * np.cos(7 * x[:, 1])
+    data = gp.Observations(x, truth + 0.2 * rng.standard_normal(900))[:400]
+    hyper = gp.Hyperparameters(gp.Matern52(claimed, length_scale=0.3), noise=0.04)
+    model = gp.SparseRegression.of(hyper, x[:10], data)
+    mean, variance = model.posterior.predict(x[400:])
+    expected = np.mean((mean - truth[400:]) ** 2) / variance.mean()
+    assert gp.variance_scale(model, data) == pytest.approx(expected, rel=0.25)

@@ -16,7 +16,7 @@ from .pseudo_inputs import Summary, choose_pseudo_inputs
 from .regression import Evidence, Regression, regression_evidence
 from .sampling import sample_density, sample_regressions
 from .sparse_classification import SparseClassifier, sparse_classifier_evidence
-from .sparse_fitting import fit_sparse_classifier, fit_sparse_regression
+from .sparse_fitting import fit_sparse_classifier, fit_sparse_regression, variance_scale
 from .sparse_regression import SparseRegression, sparse_regression_evidence
 from .stationary import Matern12, Matern32, Matern52, PowerExponential, SquaredExponential, Stationary
 
@@ -76,4 +76,5 @@ __all__ = [
     "sparse_classifier_evidence",
     "sparse_regression_evidence",
     "student",
+    "variance_scale",
 ]

@@ -53,6 +53,15 @@ def times_triangle(matrix: Array, lower: Array, transposed: bool = False) -> Arr
     return product.T
 
 
+def half_square(lower: Array) -> Array:
+    """The lower triangular H with H + H' = lower' lower, in a sixth of the work of a general product."""
+    if not len(lower):
+        return lower.copy()
+    upper: Array = lapack.dlauum(lower.T, lower=0)[0]
+    np.einsum("ii->i", upper)[:] /= 2
+    return upper.T
+
+
 def weighted_square(rows: Array, weights: Array) -> Array:
     """rows' diag(weights) rows. numpy does half the work for a product s's, so the two signs are taken apart."""
     scaled, negative = rows * np.sqrt(np.abs(weights))[:, None], weights < 0

@@ -8,7 +8,8 @@ from typing import Literal, Self
 import numpy as np
 
 from .algebra import Array
-from .kernels import Kernel
+from .data import Labels, Observations
+from .kernels import LOG_VARIANCE_BOUNDS, Kernel
 from .priors import LogDensity, independent, student
 
 Fixed = Collection[Literal["mean", "noise"]]
@@ -53,5 +54,14 @@ class Hyperparameters:
         if unknown := set(fixed) - {"mean", "noise"}:
             raise ValueError(f"fixed holds {sorted(unknown)}: give a list of 'mean' and 'noise', or use bounds")
         mean = (self.mean, self.mean) if "mean" in fixed else (-math.inf, math.inf)
-        log_noise = (self.theta[-1], self.theta[-1]) if "noise" in fixed else (-25.0, 25.0)
+        log_noise = (self.theta[-1], self.theta[-1]) if "noise" in fixed else LOG_VARIANCE_BOUNDS
         return np.concatenate([self.kernel.bounds, [mean, log_noise] if self.noise else [mean]])
+
+
+def default_prior(hyper: Hyperparameters, data: Observations | Labels) -> LogDensity:
+    """`hyper.prior`, refused for data so far from the scale that it assumes that it would mislead."""
+    if len(data) and (span := np.ptp(data.x, axis=0).max(initial=0)) > 1000:
+        raise ValueError(f"x spans {span:.3g}: scale it to the unit box for the default prior, or pass prior=flat")
+    if len(data) and (spread := data.y.std()) > 1000:
+        raise ValueError(f"y varies by {spread:.3g}: standardise y for the default prior, or pass prior=flat")
+    return hyper.prior(data.x.shape[1])

@@ -11,6 +11,8 @@ import numpy as np
 from .algebra import Array
 from .priors import LogDensity, independent, student
 
+LOG_VARIANCE_BOUNDS = (-50.0, 50.0)
+
 
 class Gram(NamedTuple):
     """Kernel values, and the gradients of sum(weights * matrix) for any weights of the matrix's shape.
@@ -55,7 +57,7 @@ class Kernel(ABC):
     @property
     def bounds(self) -> Array:
         """A row (lowest, highest) for each entry of theta."""
-        return np.tile([-25.0, 25.0], (len(self.theta), 1))
+        return np.tile(LOG_VARIANCE_BOUNDS, (len(self.theta), 1))
 
     def rescaled(self, lengths: Array, variance: float) -> Self:
         """A start for fitting: a kernel of about that variance, which varies over `lengths` (one for each input)."""

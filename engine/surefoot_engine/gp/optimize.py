@@ -17,12 +17,18 @@ class Optimum(NamedTuple):
 
 
 def maximize(
-    objective: LogDensity, start: Array, bounds: Array, iterations: int = 100, tolerance: float = 1e-4
+    objective: LogDensity,
+    start: Array,
+    bounds: Array,
+    iterations: int = 100,
+    tolerance: float = 1e-4,
+    units: Array | float = 1.0,
 ) -> Optimum:
     """Climb by L-BFGS-B until an iteration gains less than about `tolerance`, and return the best point seen.
 
-    `bounds` has a row (lowest, highest) for each entry; equal ends fix it. The objective may raise LinAlgError, or
-    return a value that is not finite, anywhere but at the start: the climb backs away from such points.
+    `bounds` has a row (lowest, highest) for each entry; equal ends fix it. The climb is fastest when a step of
+    `units` matters about equally in every entry. The objective may raise LinAlgError, or return a value that is not
+    finite, anywhere but at the start: the climb backs away from such points.
     """
     low, high = bounds.T
     start = np.clip(start, low, high)
@@ -33,26 +39,27 @@ def maximize(
     if iterations < 1 or (low == high).all():
         return best
     # L-BFGS-B's first step is the whole gradient, which would leap to a corner where everything is noise.
-    scale = max(float(np.linalg.norm(first_gradient[low < high])), 1.0) / _FIRST_STEP
+    scale = max(float(np.linalg.norm((first_gradient * units)[low < high])), 1.0) / _FIRST_STEP
 
-    def loss(theta: Array) -> tuple[float, Array]:
+    def loss(move: Array) -> tuple[float, Array]:
         nonlocal best
+        theta = np.minimum(np.maximum(start + move * units, low), high)
         try:
-            value, gradient = (first_value, first_gradient) if (theta == start).all() else objective(theta)
+            value, gradient = objective(theta) if move.any() else (first_value, first_gradient)
         except np.linalg.LinAlgError:
             value, gradient = -np.inf, first_gradient
         if not np.isfinite(value + gradient.sum()):
             return 1.0, np.zeros(len(theta))
         if value > best.value:
-            best = Optimum(theta.copy(), value)
-        return (first_value - value) / scale, gradient / -scale
+            best = Optimum(theta, value)
+        return (first_value - value) / scale, gradient * units / -scale
 
     minimize(
         loss,
-        start,
+        np.zeros(len(start)),
         jac=True,
         method="L-BFGS-B",
-        bounds=Bounds(low, high),
+        bounds=Bounds((low - start) / units, (high - start) / units),
         options={
             "maxiter": iterations,
             "maxfun": 2 * iterations + 5,

@@ -70,19 +70,21 @@ class Projection:
         self._cross = kernel.against(z)
         self._own, self._diagonal = self._cross(z), kernel.diagonal(x)
         self._whitening = _whitening(self._own.matrix)
-        self._kept: list[tuple[slice, Array]] = []
-        if len(x) * len(z) <= _CACHED_ENTRIES:
-            self._kept = list(self._blocks())
+        self._kept = np.empty((len(x), len(z))) if len(x) * len(z) <= _CACHED_ENTRIES else None
         self.residual = self._diagonal.matrix.copy()
-        for rows, v in self._blocks():
+        for rows in chunks(len(x), len(z)):
+            v = self._project(rows)
             self.residual[rows] -= row_dots(v, v)
+            if self._kept is not None:
+                self._kept[rows] = v
         np.maximum(self.residual, 0, out=self.residual)
 
+    def _project(self, rows: slice) -> Array:
+        return times_triangle(self._cross(self._x[rows]).matrix, self._whitening, transposed=True)
+
     def _blocks(self) -> Iterator[tuple[slice, Array]]:
-        if self._kept:
-            return iter(self._kept)
-        pieces = chunks(len(self._x), len(self._z))
-        return ((rows, times_triangle(self._cross(self._x[rows]).matrix, self._whitening, True)) for rows in pieces)
+        for rows in chunks(len(self._x), len(self._z)):
+            yield rows, self._project(rows) if self._kept is None else self._kept[rows]
 
     def believe(self, prior_mean: float, sites: Sites) -> SparseBelief:
         """u has precision I + V' T V, with T = diag(sites.precision)."""

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .algebra import JITTER, Array, column_dots, log_determinant, weighted_square, whitener
+from .algebra import JITTER, Array, column_dots, half_square, log_determinant, weighted_square, whitener
 from .data import Observations
 from .hyperparameters import Hyperparameters
 from .kernels import Gram
@@ -79,8 +79,11 @@ def regression_evidence(hyper: Hyperparameters, data: Observations) -> Evidence:
 
 
 def covariance_sensitivity(posterior: Posterior) -> Array:
-    """(a a' - W) / 2: the gradient of the log evidence in the prior covariance of the data."""
-    sensitivity = weighted_square(posterior.factor, posterior.signs / 2)
+    """A matrix whose symmetric part is (a a' - W) / 2, the gradient of the log evidence in the data's covariance."""
+    if (posterior.signs > 0).all():
+        sensitivity = half_square(posterior.factor)
+    else:
+        sensitivity = weighted_square(posterior.factor, posterior.signs / 2)
     np.subtract(np.outer(posterior.weights, posterior.weights / 2), sensitivity, out=sensitivity)
     return sensitivity
 

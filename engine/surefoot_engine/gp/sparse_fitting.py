@@ -1,20 +1,25 @@
-"""Learning the hyperparameters and pseudo-inputs of sparse models together."""
+"""Learning the hyperparameters and pseudo-inputs of sparse models."""
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from .algebra import Array
 from .classification import PROBIT
 from .data import Labels, Observations, some_rows
-from .hyperparameters import Fixed, Hyperparameters
+from .fitting import fit_regression, fresh_starts, theta_units
+from .hyperparameters import Fixed, Hyperparameters, default_prior
+from .kernels import Kernel
 from .likelihoods import Likelihood
 from .optimize import maximize
 from .priors import LogDensity
 from .propagation import NO_SITES
 from .sparse_classification import SparseClassifier, sparse_classifier_evidence
 from .sparse_regression import Approximation, SparseRegression, sparse_regression_evidence
+
+_EXACT_ROWS = 1000
 
 
 def fit_sparse_regression(
@@ -23,20 +28,49 @@ def fit_sparse_regression(
     data: Observations,
     *,
     approximation: Approximation = "variational",
+    jointly: bool = False,
     prior: LogDensity | None = None,
     fixed: Fixed = (),
     bounds: Array | None = None,
     iterations: int = 100,
     rows: int = 20_000,
 ) -> SparseRegression:
-    """Learn from `start` and `z` on at most `rows` of the data, then condition on all of it."""
+    """Learn from `start` and `z` on at most `rows` of the data, then condition on all of it.
+
+    The hyperparameters come from an exact fit to 1,000 rows, and the sparse objective moves only z. With `jointly` it
+    moves both, and bends the hyperparameters to suit the approximation: the variational bound then takes what z cannot
+    express for noise, and FITC takes noise for signal.
+    """
     some = data[some_rows(len(data), rows)]
 
     def evidence(hyper: Hyperparameters, z: Array) -> tuple[float, Array, Array]:
         return sparse_regression_evidence(hyper, z, some, approximation)[:3]
 
-    limits = start.bounds(fixed) if bounds is None else bounds
-    return SparseRegression.of(*_learn(evidence, start, z, some.x, prior, limits, iterations), data, approximation)
+    prior, limits = prior or default_prior(start, some), start.bounds(fixed) if bounds is None else bounds
+    if not jointly:
+        few = data[some_rows(len(data), _EXACT_ROWS)]
+        start = fit_regression(start, few, prior=prior, bounds=limits, iterations=iterations, restarts=0).hyper
+        limits = np.column_stack([start.theta, start.theta])
+    units = np.concatenate([theta_units(start, some), _z_units(start.kernel, z, some.x)])
+    return SparseRegression.of(*_learn(evidence, start, z, prior, limits, iterations, units), data, approximation)
+
+
+def variance_scale(model: SparseRegression, data: Observations) -> float:
+    """The factor that brings the model's variances, among the data that it has seen, to the size of its errors.
+
+    Learned pseudo-inputs capture more of this one function than of a random one, so the variances run large. The
+    squared error is what leave-one-out residuals hold beyond noise. Unexplained signal passes for noise, so of two
+    estimates of the noise (the model's, and that of an exact fit to the residuals) the smaller is the better.
+    """
+    few = data[some_rows(len(data), _EXACT_ROWS)]
+    residuals = few.y - model.leave_one_out(few).mean
+    size = float(np.mean(residuals**2)) or 1.0
+    left = Observations(few.x, residuals / math.sqrt(size), few.variance / size, few.count)
+    start = replace(next(fresh_starts(model.hyper, left, 1)), noise=model.hyper.noise and 0.7)
+    noise = min(model.hyper.noise, size * fit_regression(start, left, iterations=25, restarts=0).hyper.noise)
+    claimed = model.posterior.predict(few.x).variance.mean()
+    # An error much smaller than the noise cannot be measured, which is no reason to claim that there is none.
+    return float(max(size - few.noise(noise).mean(), 0.02 * size) / claimed)
 
 
 def fit_sparse_classifier(
@@ -45,13 +79,17 @@ def fit_sparse_classifier(
     data: Labels,
     *,
     likelihood: Likelihood = PROBIT,
+    jointly: bool = False,
     prior: LogDensity | None = None,
     fixed: Fixed = (),
     bounds: Array | None = None,
     iterations: int = 30,
     rows: int = 20_000,
 ) -> SparseClassifier:
-    """Learn from `start` and `z` on at most `rows` of the data, then condition on all of it."""
+    """Learn the hyperparameters from `start` on at most `rows` of the data, then condition on all of it.
+
+    With `jointly`, z moves too. A label says little, so that is apt to overfit.
+    """
     some, sites = data[some_rows(len(data), rows)], NO_SITES
 
     def evidence(hyper: Hyperparameters, z: Array) -> tuple[float, Array, Array]:
@@ -59,8 +97,9 @@ def fit_sparse_classifier(
         value, gradient, in_z, sites = sparse_classifier_evidence(hyper, z, some, likelihood=likelihood, sites=sites)
         return value, gradient, in_z
 
-    limits = start.bounds(fixed) if bounds is None else bounds
-    hyper, z = _learn(evidence, start, z, some.x, prior, limits, iterations)
+    prior, limits = prior or default_prior(start, some), start.bounds(fixed) if bounds is None else bounds
+    units = np.concatenate([np.ones(len(start.theta)), _z_units(start.kernel, z, some.x)])
+    hyper, z = _learn(evidence, start, z, prior, limits, iterations, units, moving=jointly)
     return SparseClassifier.of(hyper, z, data, likelihood=likelihood)
 
 
@@ -68,22 +107,34 @@ def _learn(
     evidence: Callable[[Hyperparameters, Array], tuple[float, Array, Array]],
     start: Hyperparameters,
     z: Array,
-    x: Array,
-    prior: LogDensity | None,
+    prior: LogDensity,
     bounds: Array,
     iterations: int,
+    units: Array,
+    moving: bool = True,
 ) -> tuple[Hyperparameters, Array]:
-    density, size = prior or start.prior(x.shape[1]), len(start.theta)
-    # Every row bears on each hyperparameter, and about one in M on each pseudo-input. In these units their curvatures
-    # are alike, and the optimiser needs fewer steps.
-    unit = math.sqrt(len(z)) / 2 * x.std(axis=0)
+    size = len(start.theta)
 
     def unpack(point: Array) -> tuple[Hyperparameters, Array]:
-        return start.with_theta(point[:size]), z + unit * point[size:].reshape(z.shape)
+        return start.with_theta(point[:size]), point[size:].reshape(z.shape)
 
     def objective(point: Array) -> tuple[float, Array]:
-        (value, gradient, in_z), (log_prior, in_prior) = evidence(*unpack(point)), density(point[:size])
-        return value + log_prior, np.concatenate([gradient + in_prior, (in_z * unit).ravel()])
+        (value, gradient, in_z), (log_prior, in_prior) = evidence(*unpack(point)), prior(point[:size])
+        return value + log_prior, np.concatenate([gradient + in_prior, in_z.ravel()])
 
-    limits = np.concatenate([bounds, np.tile([-np.inf, np.inf], (z.size, 1))])
-    return unpack(maximize(objective, np.concatenate([start.theta, np.zeros(z.size)]), limits, iterations, 1e-2).theta)
+    reach = math.inf if moving else 0.0
+    limits = np.concatenate([bounds, z.reshape(-1, 1) + np.array([-reach, reach])])
+    return unpack(maximize(objective, np.concatenate([start.theta, z.ravel()]), limits, iterations, 1e-2, units).theta)
+
+
+def _z_units(kernel: Kernel, z: Array, x: Array) -> Array:
+    """Units in which moving a pseudo-input along any input matters about as much as changing a hyperparameter.
+
+    They are longer where the kernel varies slowly, and grow as sqrt(M) since only one row in M bears on each.
+    """
+    spread, centre = x.std(axis=0), x.mean(axis=0, keepdims=True)
+    spread[spread == 0] = 1.0
+    nudged = centre + np.diag(spread) / 3
+    change = kernel.diagonal(nudged).matrix + kernel.diagonal(centre).matrix - 2 * kernel.gram(centre, nudged).matrix[0]
+    log_length = -np.log(np.maximum(change, 0.01 * change.max() + 1e-300)) / 2
+    return np.tile(math.sqrt(len(z)) / 2 * spread * np.exp(log_length - log_length.mean()), len(z))

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, logit
 
 from .algebra import Array, column_dots
-from .kernels import Gram, Scaled, require_positive
+from .kernels import LOG_VARIANCE_BOUNDS, Gram, Scaled, require_positive
 from .priors import LogDensity, independent, shrunk, student
 
 
@@ -97,7 +97,7 @@ class Stationary(Scaled):
 
     @property
     def bounds(self) -> Array:
-        return np.array([(-25.0, 25.0)] + [(-12.0, 16.0)] * len(self.scales))
+        return np.array([LOG_VARIANCE_BOUNDS] + [(-20.0, 25.0)] * len(self.scales))
 
     def rescaled(self, lengths: Array, variance: float) -> Self:
         groups, count = self._groups(len(lengths)), len(self.scales)
@@ -117,8 +117,9 @@ class Stationary(Scaled):
 
     def _decay(self, exponent: Array) -> Array:
         """variance exp(-exponent). The floor keeps products of these values clear of slow subnormal numbers."""
-        decay = math.log(self.variance) - exponent
-        np.maximum(decay, -150.0, out=decay)
+        log_variance = math.log(self.variance)
+        decay = log_variance - exponent
+        np.maximum(decay, log_variance - 150, out=decay)
         return np.exp(decay, out=decay)
 
 
