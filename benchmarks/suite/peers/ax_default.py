@@ -17,8 +17,8 @@ class Ax:
         for name, parameter in problem.parameters.items():
             if not isinstance(parameter, Float):
                 raise TypeError(f"{name} is not a float, and this adapter handles nothing else")
-            scaling = "log" if parameter.log else "linear"
-            ranges.append(RangeParameterConfig(name, (parameter.low, parameter.high), "float", scaling=scaling))
+            bounds = (parameter.low, parameter.high)
+            ranges.append(RangeParameterConfig(name, bounds, "float", scaling="log" if parameter.log else "linear"))
         self._client = Client(random_seed=seed)
         self._client.configure_experiment(ranges)
         self._client.configure_optimization("reward")

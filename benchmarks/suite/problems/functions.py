@@ -85,7 +85,7 @@ def branin(seed: int) -> Problem:
 
 def _instance(function: int, seed: int, dimensions: int) -> tuple[Callable[[Array], float], Array]:
     instance = ioh.get_problem(function, seed + 1, dimensions)
-    return lambda x: float(instance(x) - instance.optimum.y), np.array(instance.optimum.x)
+    return lambda x: float(instance(x.tolist()) - instance.optimum.y), np.array(instance.optimum.x)
 
 
 def _vector(parameters: Parameters, params: Params) -> Array:

@@ -21,7 +21,7 @@ TOLERANCE = 1.0  # pixels of disparity
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are the values that OpenCV's reference suggests, or lie within the ranges that it suggests."""
+    """The defaults follow OpenCV's reference, wherever it suggests a value or a range."""
 
     block_size: int = 5
     p1: float = 8.0  # the cost of a disparity step of one, per channel and pixel of the block
