@@ -31,9 +31,9 @@ def compare(function, rng, rows=10_000):
     truth = standardised(function(x))
     data = gp.Observations(x[:rows], truth[:rows] + NOISE * rng.standard_normal(rows))
 
-    def score(model, scale=1.0):
+    def score(model, corrected=lambda variance: variance):
         mean, variance = model.posterior.predict(x[rows:])
-        found = gp.calibration(truth[rows:], gp.Prediction(mean, scale * variance))
+        found = gp.calibration(truth[rows:], gp.Prediction(mean, corrected(variance)))
         return f"{found.relative_error:.3f} / {found.coverage:.0%} / {model.hyper.noise**0.5:.2f}"
 
     start = gp.Hyperparameters(gp.Matern52(length_scale=np.ones(INPUTS)), noise=0.1)
@@ -46,7 +46,7 @@ def compare(function, rng, rows=10_000):
     return (
         score(exact),
         score(default),
-        score(default, gp.variance_scale(default, data)),
+        score(default, gp.recalibration(default, data)),
         score(variational),
         score(fitc),
     )
@@ -55,7 +55,7 @@ def compare(function, rng, rows=10_000):
 def main():
     parser(__doc__, needs_data=False).parse_args()
     rng = np.random.default_rng(1)
-    models = ["Exact, 1,000 rows", "Sparse default", "With `variance_scale`", "Variational, jointly", "FITC, jointly"]
+    models = ["Exact, 1,000 rows", "Sparse default", "Recalibrated", "Variational, jointly", "FITC, jointly"]
     print_table(["Function", *models], ((name, *compare(function, rng)) for name, function in FUNCTIONS.items()))
 
 

@@ -178,13 +178,14 @@ def test_mistakes_are_named():
         gp.SparseRegression.of(HYPER, Z[:0], DATA)
 
 
-@pytest.mark.parametrize("claimed", [0.1, 10.0])
-def test_variance_scale_recovers_the_size_of_the_errors(claimed):
+@pytest.mark.parametrize("variance", [0.3, 10.0])
+def test_recalibration_recovers_the_size_of_the_errors(variance):
     rng, x = np.random.default_rng(0), points(900, inputs=2)
     truth = np.sin(9 * x[:, 0]) * np.cos(7 * x[:, 1])
     data = gp.Observations(x, truth + 0.2 * rng.standard_normal(900))[:400]
-    hyper = gp.Hyperparameters(gp.Matern52(claimed, length_scale=0.3), noise=0.04)
+    hyper = gp.Hyperparameters(gp.Matern52(variance, length_scale=0.3), noise=0.04)
     model = gp.SparseRegression.of(hyper, x[:10], data)
     mean, variance = model.posterior.predict(x[400:])
-    expected = np.mean((mean - truth[400:]) ** 2) / variance.mean()
-    assert gp.variance_scale(model, data) == pytest.approx(expected, rel=0.25)
+    corrected = gp.recalibration(model, data)
+    assert corrected(variance).mean() == pytest.approx(np.mean((mean - truth[400:]) ** 2), rel=0.25)
+    assert corrected(np.array([1e4])) == pytest.approx(1e4, rel=0.01)

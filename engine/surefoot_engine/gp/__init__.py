@@ -1,9 +1,9 @@
 """A small Gaussian-process library: immutable models on numpy arrays. The manual is docs/gp.md."""
 
-from .algebra import Array
-from .calibration import Calibration, calibration
+from .algebra import Array, whitener
+from .calibration import Calibration, Recalibration, calibration, recalibration
 from .classification import Classifier, LabelEvidence, LabelPredictor, classifier_evidence
-from .data import Labels, Observations
+from .data import Labels, Observations, some_rows
 from .fitting import fit_classifier, fit_regression, fresh_starts
 from .hyperparameters import Hyperparameters
 from .kernels import Bias, Gram, Kernel, Linear, Sum
@@ -16,7 +16,7 @@ from .pseudo_inputs import Summary, choose_pseudo_inputs
 from .regression import Evidence, Regression, regression_evidence
 from .sampling import sample_density, sample_regressions
 from .sparse_classification import SparseClassifier, sparse_classifier_evidence
-from .sparse_fitting import fit_sparse_classifier, fit_sparse_regression, variance_scale
+from .sparse_fitting import fit_pseudo_inputs, fit_sparse_classifier, fit_sparse_regression
 from .sparse_regression import SparseRegression, sparse_regression_evidence
 from .stationary import Matern12, Matern32, Matern52, PowerExponential, SquaredExponential, Stationary
 
@@ -47,6 +47,7 @@ __all__ = [
     "Prediction",
     "PredictionWithGradients",
     "Probit",
+    "Recalibration",
     "Regression",
     "RobustThreshold",
     "Sites",
@@ -61,6 +62,7 @@ __all__ = [
     "choose_pseudo_inputs",
     "classifier_evidence",
     "fit_classifier",
+    "fit_pseudo_inputs",
     "fit_regression",
     "fit_sparse_classifier",
     "fit_sparse_regression",
@@ -69,12 +71,14 @@ __all__ = [
     "independent",
     "log_posterior",
     "maximize",
+    "recalibration",
     "regression_evidence",
     "sample_density",
     "sample_regressions",
     "shrunk",
+    "some_rows",
     "sparse_classifier_evidence",
     "sparse_regression_evidence",
     "student",
-    "variance_scale",
+    "whitener",
 ]

@@ -1,4 +1,4 @@
-"""How well predictions match what then happened."""
+"""How well predictions match what then happened, and how to bring a sparse model's into line."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from .algebra import Array
+from .data import Observations, some_rows
 from .posterior import Prediction
+from .regression import Regression
+from .sparse_regression import SparseRegression
 
 
 class Calibration(NamedTuple):
@@ -33,3 +36,31 @@ def calibration(y: Array, predicted: Prediction, level: float = 0.9) -> Calibrat
         relative_error=float(square.mean() / (np.var(y) or math.nan)),
         log_loss=float(np.mean(standard + np.log(2 * math.pi * predicted.variance))) / 2,
     )
+
+
+class Recalibration(NamedTuple):
+    """Multiplies variances up to `reach`, the largest seen among the data, by `scale`. The excess is left as it is."""
+
+    scale: float = 1.0
+    reach: float = 0.0
+
+    def __call__(self, variance: Array) -> Array:
+        return variance + (self.scale - 1) * np.minimum(variance, self.reach)
+
+
+def recalibration(model: SparseRegression, data: Observations, rows: int = 3000) -> Recalibration:
+    """What brings the model's variances to the size of its errors, measured on the data that it has seen.
+
+    Learned pseudo-inputs capture more of this one function than of a random one, so the variances run large. An exact
+    model of some `rows` knows the size of its own errors. Those of the sparse model differ from them by as much as the
+    two models' squared leave-one-out residuals differ, and in that difference the noise cancels.
+    """
+    few = data[some_rows(len(data), rows)]
+    noise = few.noise(model.hyper.noise)
+    exact, sparse = Regression.of(model.hyper, few).leave_one_out(), model.leave_one_out(few)
+    claimed = np.maximum(sparse.variance - noise, 1e-300)
+    weights = 1 / (noise + claimed.mean())
+    exact_error = weights @ np.maximum(exact.variance - noise, 0)
+    error = exact_error + weights @ ((few.y - sparse.mean) ** 2 - (few.y - exact.mean) ** 2)
+    # A small difference of two estimates is not to be trusted.
+    return Recalibration(float(max(error, 0.3 * exact_error) / (weights @ claimed)), float(np.quantile(claimed, 0.99)))

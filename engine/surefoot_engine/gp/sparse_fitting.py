@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from .algebra import Array
 from .classification import PROBIT
 from .data import Labels, Observations, some_rows
-from .fitting import fit_regression, fresh_starts, theta_units
+from .fitting import fit_regression, theta_units
 from .hyperparameters import Fixed, Hyperparameters, default_prior
 from .kernels import Kernel
 from .likelihoods import Likelihood
 from .optimize import maximize
-from .priors import LogDensity
+from .priors import LogDensity, flat
 from .propagation import NO_SITES
 from .sparse_classification import SparseClassifier, sparse_classifier_evidence
 from .sparse_regression import Approximation, SparseRegression, sparse_regression_evidence
@@ -41,36 +40,44 @@ def fit_sparse_regression(
     moves both, and bends the hyperparameters to suit the approximation: the variational bound then takes what z cannot
     express for noise, and FITC takes noise for signal.
     """
+    prior, limits = prior or default_prior(start, data), start.bounds(fixed) if bounds is None else bounds
+    if not jointly:
+        few = data[some_rows(len(data), _EXACT_ROWS)]
+        hyper = fit_regression(start, few, prior=prior, bounds=limits, iterations=iterations, restarts=0).hyper
+        return fit_pseudo_inputs(hyper, z, data, approximation=approximation, iterations=iterations, rows=rows)
     some = data[some_rows(len(data), rows)]
 
     def evidence(hyper: Hyperparameters, z: Array) -> tuple[float, Array, Array]:
         return sparse_regression_evidence(hyper, z, some, approximation)[:3]
 
-    prior, limits = prior or default_prior(start, some), start.bounds(fixed) if bounds is None else bounds
-    if not jointly:
-        few = data[some_rows(len(data), _EXACT_ROWS)]
-        start = fit_regression(start, few, prior=prior, bounds=limits, iterations=iterations, restarts=0).hyper
-        limits = np.column_stack([start.theta, start.theta])
     units = np.concatenate([theta_units(start, some), _z_units(start.kernel, z, some.x)])
     return SparseRegression.of(*_learn(evidence, start, z, prior, limits, iterations, units), data, approximation)
 
 
-def variance_scale(model: SparseRegression, data: Observations) -> float:
-    """The factor that brings the model's variances, among the data that it has seen, to the size of its errors.
-
-    Learned pseudo-inputs capture more of this one function than of a random one, so the variances run large. The
-    squared error is what leave-one-out residuals hold beyond noise. Unexplained signal passes for noise, so of two
-    estimates of the noise (the model's, and that of an exact fit to the residuals) the smaller is the better.
-    """
-    few = data[some_rows(len(data), _EXACT_ROWS)]
-    residuals = few.y - model.leave_one_out(few).mean
-    size = float(np.mean(residuals**2)) or 1.0
-    left = Observations(few.x, residuals / math.sqrt(size), few.variance / size, few.count)
-    start = replace(next(fresh_starts(model.hyper, left, 1)), noise=model.hyper.noise and 0.7)
-    noise = min(model.hyper.noise, size * fit_regression(start, left, iterations=25, restarts=0).hyper.noise)
-    claimed = model.posterior.predict(few.x).variance.mean()
-    # An error much smaller than the noise cannot be measured, which is no reason to claim that there is none.
-    return float(max(size - few.noise(noise).mean(), 0.02 * size) / claimed)
+def fit_pseudo_inputs(
+    hyper: Hyperparameters,
+    z: Array,
+    data: Observations,
+    *,
+    approximation: Approximation = "variational",
+    iterations: int = 100,
+    rows: int = 20_000,
+) -> SparseRegression:
+    """Like `fit_sparse_regression`, for hyperparameters that are known already."""
+    if not iterations:
+        return SparseRegression.of(hyper, z, data, approximation)
+    pinned = np.column_stack([hyper.theta, hyper.theta])
+    return fit_sparse_regression(
+        hyper,
+        z,
+        data,
+        approximation=approximation,
+        jointly=True,
+        prior=flat,
+        bounds=pinned,
+        iterations=iterations,
+        rows=rows,
+    )
 
 
 def fit_sparse_classifier(

@@ -14,6 +14,8 @@ from .records import Record, summary_from, summary_record
 from .runs import Runs
 from .warp import Warp
 
+_AS_IT_IS = gp.Recalibration()
+
 
 @dataclass(frozen=True, eq=False)
 class MetricModel:
@@ -25,6 +27,7 @@ class MetricModel:
     aside: NDArray[np.intp]
     members: tuple[gp.Regression | gp.SparseRegression, ...]
     as_fitted: gp.Posterior
+    recalibration: gp.Recalibration = _AS_IT_IS
 
     @classmethod
     def of(
@@ -42,7 +45,8 @@ class MetricModel:
         else:
             data = observations(measured(runs[~np.isin(runs.rows, aside)], metric), metric, warp)
             members = [gp.Regression.of(hyper, data) for hyper in hypers]
-        return cls.of(metric, warp, Bulk(*record["bulk"]), aside, *members)
+        model = cls.of(metric, warp, Bulk(*record["bulk"]), aside, *members)
+        return replace(model, recalibration=gp.Recalibration(*record["recalibration"]))
 
     @property
     def record(self) -> Record:
@@ -50,6 +54,7 @@ class MetricModel:
         return {
             "warp": astuple(self.warp),
             "bulk": tuple(self.bulk),
+            "recalibration": tuple(self.recalibration),
             "aside": self.aside.tolist(),
             "thetas": [member.hyper.theta.tolist() for member in self.members],
             "summary": summary_record(first.summary) if isinstance(first, gp.SparseRegression) else None,
@@ -93,13 +98,15 @@ class MetricModel:
     def predict(self, x: Array) -> gp.Prediction:
         """The moments of the members' mixture, on the warped scale."""
         means, variances = np.stack([posterior.predict(x) for posterior in self.posteriors], axis=1)
-        return gp.Prediction(means.mean(axis=0), variances.mean(axis=0) + means.var(axis=0))
+        return gp.Prediction(means.mean(axis=0), self.recalibration(variances.mean(axis=0)) + means.var(axis=0))
 
     def leave_one_out(self, runs: Runs) -> gp.Prediction:
         """Each run as the others predict it, noise included. An exact model must be given just the runs it trusts."""
         first = self.members[0]
         if isinstance(first, gp.SparseRegression):
-            return first.leave_one_out(observations(runs, self.metric, self.warp))
+            data = observations(runs, self.metric, self.warp)
+            (mean, variance), noise = first.leave_one_out(data), data.noise(self.noise)
+            return gp.Prediction(mean, self.recalibration(variance - noise) + noise)
         return first.leave_one_out()
 
     def trusted(self, runs: Runs) -> Runs:

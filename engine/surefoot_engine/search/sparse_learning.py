@@ -1,4 +1,4 @@
-"""Learning the sparse models of a large study."""
+"""Learning the sparse models of a large study. The effort grows with the study, up to a bound."""
 
 from dataclasses import replace
 
@@ -6,45 +6,46 @@ import numpy as np
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
-from surefoot_engine.gp.data import some_rows
 
-from .covariance import feasibility_prior, metric_prior
-from .learning import Learner, metric_bounds
+from .covariance import feasibility_prior
+from .learning import Learner
 from .metric import MetricModel, measured, observations
 from .runs import Runs
 
 
 def sparse_metric(learner: Learner, runs: Runs, metric: int) -> MetricModel | None:
-    """The sparse model. It starts from an exact one of a sample, which also settles the warp."""
+    """An exact model of a sample settles the hyperparameters and the warp; the pseudo-inputs are then learned."""
     runs = measured(runs, metric)
-    pilot = replace(learner: Learner, problem=replace(learner.problem, mcmc=False)).metric(_pilot(learner, runs), metric)
+    once = replace(learner, problem=replace(learner.problem, mcmc=False))
+    pilot = once.metric(_sample(runs, 150 if learner.quick else _share(runs, 1 / 5, 400, 1000)), metric)
     if pilot is None:
         return None
     hyper, wild = pilot.members[0].hyper, pilot.is_wild(runs) | np.isin(runs.rows, pilot.aside)
     data = observations(runs[~wild], metric, pilot.warp)
-    model = gp.fit_sparse_regression(
-        hyper,
-        _pseudo_inputs(learner, hyper, runs, 200),
-        data,
-        prior=metric_prior(hyper, len(learner.problem.groups)),
-        bounds=metric_bounds(hyper),
-        iterations=0 if learner.quick else int(np.clip(len(runs) / 100, 15, 60)),
-        rows=10_000,
-    )
-    return MetricModel.of(metric, pilot.warp, pilot.bulk, runs.rows[wild], model)
+    iterations = 0 if learner.quick else _share(runs, 1 / 150, 10, 60)
+    model = gp.fit_pseudo_inputs(hyper, _pseudo_inputs(learner, hyper, runs, 200), data, iterations=iterations)
+    recalibration = gp.recalibration(model, data, rows=500 if learner.quick else _share(runs, 1 / 2, 1200, 3000))
+    return replace(MetricModel.of(metric, pilot.warp, pilot.bulk, runs.rows[wild], model), recalibration=recalibration)
+
 
 def sparse_feasibility(learner: Learner, runs: Runs) -> gp.SparseClassifier:
-    hyper = learner.feasibility(_pilot(learner, runs)).hyper
-    z, labels = _pseudo_inputs(learner, hyper, runs, 100), gp.Labels(runs.x, runs.feasible)
-    if learner.quick or len(runs) < 2000:
+    """Labels say so little that a sample cannot settle the hyperparameters: the largest studies go on learning them."""
+    hyper = learner.feasibility(_sample(runs, 150 if learner.quick else _share(runs, 1 / 7, 200, 500))).hyper
+    z, labels = _pseudo_inputs(learner, hyper, runs, 128), gp.Labels(runs.x, runs.feasible)
+    if learner.quick or len(runs) < 2500:
         return gp.SparseClassifier.of(hyper, z, labels, tolerance=0.05)
     prior = feasibility_prior(hyper, len(learner.problem.groups))
-    return gp.fit_sparse_classifier(hyper, z, labels, prior=prior, iterations=10, rows=5000)
+    return gp.fit_sparse_classifier(hyper, z, labels, prior=prior, iterations=15, rows=10_000)
 
-def _pilot(learner: Learner, runs: Runs) -> Runs:
-    return runs[some_rows(len(runs), 150 if learner.quick else int(np.clip(len(runs) / 7, 200, 1000)))]
+
+def _share(runs: Runs, share: float, least: int, most: int) -> int:
+    return int(np.clip(share * len(runs), least, most))
+
+
+def _sample(runs: Runs, count: int) -> Runs:
+    return runs[gp.some_rows(len(runs), count)]
+
 
 def _pseudo_inputs(learner: Learner, hyper: gp.Hyperparameters, runs: Runs, most: int) -> Array:
-    count = 48 if learner.quick else int(np.clip(len(runs) / 12, 100, most))
+    count = 48 if learner.quick else _share(runs, 1 / 12, 100, most)
     return gp.choose_pseudo_inputs(hyper.kernel, runs.x, count, learner.rng)
-
