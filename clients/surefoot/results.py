@@ -9,7 +9,7 @@ from typing import Any, SupportsFloat, Union
 
 from surefoot import _checks as check
 from surefoot.definition import Definition
-from surefoot.errors import Infeasible
+from surefoot.errors import Infeasible, InvalidArgument
 from surefoot.space import decode_settings, encode_settings
 from surefoot_api.v1 import surefoot_pb2 as pb
 
@@ -79,6 +79,8 @@ class Result:
         elif self.time is not None:
             message.measure_time = check.number("time", self.time)
         for run in self.runs:
+            if OBJECTIVE in run.metrics and definition.objective in run.metrics:
+                raise InvalidArgument(f"{definition.objective} is given twice, as the value and by name; give it once")
             message.runs.add(
                 metrics={name or definition.objective: value for name, value in run.metrics.items()},
                 stderr={name or definition.objective: value for name, value in run.stderr.items()},

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import typer
 
 import surefoot
-from surefoot_apps.cli import data, editing, models, running, serving, studies, trials
+from surefoot_apps.cli import admin, data, editing, models, running, serving, studies, trials
 from surefoot_apps.cli.output import tell_user
 
 # The first that matches counts. Anything else exits with 1, and a wrong command line with 2.
@@ -38,6 +38,7 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
         editing.pause,
         editing.resume,
     ],
+    "Administration": [admin.backup, admin.node],
 }
 
 app = typer.Typer(
@@ -56,6 +57,7 @@ for group, commands in _GROUPS.items():
             rich_help_panel=group,
             context_settings={"ignore_unknown_options": takes_negative_numbers},
         )(command)
+app.add_typer(admin.token, name="token", rich_help_panel="Administration")
 
 
 def run(arguments: Sequence[str] | None = None) -> None:

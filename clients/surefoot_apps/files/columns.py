@@ -12,7 +12,7 @@ from surefoot_apps.files.flags import Flag, may_mark_failures
 from surefoot_apps.files.names import closest, fold, listed, split_unit
 from surefoot_apps.files.numbers import Numbers
 from surefoot_apps.files.table import Table
-from surefoot_apps.files.times import looks_like_clocks, looks_like_dates
+from surefoot_apps.files.times import looks_like_clocks, looks_like_dates, may_be_serial_dates
 
 _NOTES = {"note", "notes", "comment", "comments", "remark", "remarks"}
 _COUNTERS = {"", "#", "id", "no", "nr", "number", "row", "index", "trial", "trialid", "run", "runid", "unnamed:0"}
@@ -132,6 +132,11 @@ class Columns:
         if dates:
             has_clock = any(":" in cell for cell in cells[dates[0]][:100])
             self.time = dates[:1] + ([] if has_clock else clocks[:1])
+        elif doubtful := [shlex.quote(self.free[index]) for index in named if may_be_serial_dates(cells[index])]:
+            raise surefoot.InvalidArgument(
+                f"the column {doubtful[0]} may hold a spreadsheet's dates, or a measurement; "
+                f"pass --time {doubtful[0]} or --metric {doubtful[0]}"
+            )
         for index in self.time:
             del self.free[index]
 

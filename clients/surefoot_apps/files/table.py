@@ -125,7 +125,7 @@ def _csv_table(text: str, expected: set[str], options: set[str]) -> Table:
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise surefoot.InvalidArgument(f"line {line}: {error}; look for a stray or unclosed quote") from None
-    remarks = _drop_summary_rows(rows, lines, options)
+    remarks = _drop_units_row(rows, lines, options) + _drop_summary_rows(rows, lines, options)
     names = [name.strip() for name in (header[0].lstrip("#%") or header[0], *header[1:])]
     return Table(names, list(zip(*rows, strict=True)) or [()] * width, lines, remarks)
 
@@ -163,6 +163,15 @@ def _tidy(row: list[str], header: list[str], line: int) -> list[str]:
             "the separator, such as a number with a decimal comma"
         )
     return (row + [""] * len(header))[: len(header)]
+
+
+def _drop_units_row(rows: list[list[str]], lines: list[int], options: set[str]) -> list[str]:
+    """A first row with no number and no option of a choice holds no settings."""
+    if len(rows) < 2 or any(_NUMERIC.fullmatch(cell) or fold(cell) in options for cell in rows[0]):
+        return []
+    if sum(bool(_NUMERIC.fullmatch(cell)) for cell in rows[1]) < 2:
+        return []
+    return [f"Line {lines.pop(0)} ({', '.join(filter(None, rows.pop(0)))}) is left out, as units."]
 
 
 def _drop_summary_rows(rows: list[list[str]], lines: list[int], options: set[str]) -> list[str]:

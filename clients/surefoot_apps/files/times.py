@@ -61,14 +61,21 @@ def looks_like_dates(cells: Sequence[str], serial_numbers: bool) -> bool:
     return re.search(r"\d[-/. ]\w+[-/. ]\d|\d{8}[ T_]\d|[A-Za-z] \d+,? \d{4}", first) is not None
 
 
+def may_be_serial_dates(cells: Sequence[str]) -> bool:
+    """Whether these could all be recent dates that a spreadsheet has saved as numbers."""
+    return bool(cells) and all(re.fullmatch(r"4[2-9]\d{3}([.,]\d+)?", cell.strip()) for cell in cells)
+
+
 def looks_like_clocks(cells: Sequence[str]) -> bool:
     first = next((cell.strip() for cell in cells if cell.strip()), "")
-    return re.fullmatch(rf"({_CLOCK}|[0-2]?\d[0-5]\d[0-5]\d) ?([AaPp][Mm])?", first) is not None
+    return re.fullmatch(rf"({_CLOCK}|[0-2]?\d[0-5]\d[0-5]\d(\.0)?) ?([AaPp][Mm])?", first) is not None
 
 
 def read_times(table: Table, indices: Sequence[int], form: str | None = None) -> list[Moment]:
     """From one column, or from a date's and a clock's. A time without a zone is returned as it is written."""
-    texts = [" ".join(" ".join(cells).split()) for cells in zip(*(table.columns[i] for i in indices), strict=True)]
+    # A date such as 20240131 may have passed through a program that took it for a number.
+    columns = [[cell if form else cell.removesuffix(".0") for cell in table.columns[index]] for index in indices]
+    texts = [" ".join(" ".join(cells).split()) for cells in zip(*columns, strict=True)]
     days: dict[str, date] | None = None
     moments: list[Moment] = []
     for row, text in enumerate(texts):
