@@ -1,31 +1,19 @@
-"""A parameter or metric as people meet it: labelled, typed into a form, and laid along an axis."""
+"""A parameter as people meet it: labelled, written out, and laid along an axis."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import surefoot
 from surefoot_apps.dashboard.rendering import number
+from surefoot_apps.files.values import spell
 
 _AT_BOUND = 0.01
-_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def labelled(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit else name
-
-
-def parse_number(name: str, text: str) -> float:
-    text = text.strip()
-    if _THOUSANDS_OR_DECIMALS.fullmatch(text):
-        readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
-        raise surefoot.InvalidArgument(f"{name} is {text!r}, which could mean {readings}; type one of those")
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        raise surefoot.InvalidArgument(f"{name} is {text!r}; type a number, such as 0.41") from None
 
 
 @dataclass(frozen=True)
@@ -42,13 +30,11 @@ class Numbers:
     def step(self) -> float | None:
         return self.parameter.step or (1 if isinstance(self.parameter, surefoot.Int) else None)
 
-    def parse(self, text: str) -> float:
-        return parse_number(self.name, text)
-
     def write(self, value: float) -> str:
         if self.step:
             return f"{value:.15g}"
-        return number(value, abs(value) if self.parameter.log else self.parameter.high - self.parameter.low)
+        span = self.parameter.high - self.parameter.low
+        return number(value, min(abs(value) if self.parameter.log else span, span / 2))
 
     def position(self, value: float) -> float:
         return value
@@ -94,13 +80,8 @@ class Options:
     def options(self) -> list[str]:
         return [self.write(option) for option in self.parameter.options]
 
-    def parse(self, text: str) -> Any:
-        if text not in self.options:
-            raise surefoot.InvalidArgument(f"{self.name} is {text!r}; choose one of {', '.join(self.options[:20])}")
-        return self.parameter.options[self.options.index(text)]
-
     def write(self, value: object) -> str:
-        return str(value)
+        return spell(value)
 
     def position(self, value: object) -> float:
         options = enumerate(self.parameter.options)

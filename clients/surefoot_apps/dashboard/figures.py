@@ -1,6 +1,7 @@
 """The parts that every Plotly figure shares, as plain JSON. Colours are named after the style sheet's variables."""
 
 import html
+import math
 import statistics
 from collections.abc import Sequence
 from typing import Any
@@ -49,7 +50,9 @@ def axis(title: str = "", **more: Any) -> Json:
 
 def axis_along(dimension: Dimension, title: str = "", **more: Any) -> Json:
     if dimension.options is None:
-        return axis(title, **{"type": "log"} if dimension.parameter.log else {}, **more)
+        decades = math.log10(dimension.parameter.high / dimension.parameter.low) if dimension.parameter.log else 0
+        ticks = {"dtick": math.ceil(decades / 4)} if decades >= 2 else {"minorloglabels": "complete"}
+        return axis(title, type="log" if decades else "linear", **ticks, **more)
     shown = dimension.grid(_MOST_TICKS)
     labels = [plain(dimension.write(option), 14) for option in shown]
     return axis(title, tickvals=[dimension.position(option) for option in shown], ticktext=labels, **more)
@@ -78,9 +81,9 @@ def error_bars(estimates: Sequence[surefoot.Estimate], color: str) -> Json:
 
 
 def best_so_far(name: str, steps: list[tuple[int, float]], last_trial: int, color: str) -> Json:
-    ids, estimates = zip(*steps, (last_trial, steps[-1][1]), strict=True)
+    ids, estimates = zip(*(dict(steps) | {last_trial: steps[-1][1]}).items(), strict=True)
     return {
-        "mode": "lines" if ids[0] < last_trial else "markers",
+        "mode": "lines" if len(ids) > 1 else "markers",
         "name": plain(name),
         "x": ids,
         "y": estimates,
@@ -94,7 +97,9 @@ def without_wild(values: Sequence[float], maximize: bool) -> tuple[Json, int]:
     reach = _WILD_SPREADS * spread(values)
     if not reach:
         return {}, 0
-    sign = 1 if maximize else -1
-    edge = statistics.median(values) - sign * reach
-    hidden = sum(sign * value < sign * edge for value in values)
-    return {"clipmin" if maximize else "clipmax": edge} if hidden else {}, hidden
+    middle = statistics.median(values)
+    shown = [value for value in values if (middle - value if maximize else value - middle) <= reach]
+    if len(shown) == len(values):
+        return {}, 0
+    margin = (max(shown) - min(shown)) / 10
+    return {"minallowed": min(shown) - margin, "maxallowed": max(shown) + margin}, len(values) - len(shown)

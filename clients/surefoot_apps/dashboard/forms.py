@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Request
 
 import surefoot
 from surefoot_apps.dashboard.access import Visitor
-from surefoot_apps.dashboard.dimensions import dimensions, parse_number
+from surefoot_apps.files.values import read_number, read_value, spell
 
 router = APIRouter(prefix="/studies/{study_id}/trials/{trial_id:int}")
 
@@ -29,7 +29,13 @@ Trial = Annotated[surefoot.Trial, Depends(_trial)]
 
 @router.post("/report", status_code=204)
 def report(trial: Trial, fields: Fields) -> None:
-    trial.report([_run(fields, 0, surefoot.Run())], notes=fields.get("notes", ""), **_changed_settings(trial, fields))
+    definition = trial.study.definition
+    trial.report(
+        [_run(fields, 0, surefoot.Run())],
+        params=_settings(fields, "params", definition.parameters),
+        context=_settings(fields, "context", definition.context),
+        notes=fields.get("notes", ""),
+    )
 
 
 @router.post("/correct", status_code=204)
@@ -37,12 +43,13 @@ def correct(trial: Trial, fields: Fields) -> None:
     if fields.get("corrections") != str(len(trial.corrections)):
         raise surefoot.FailedPrecondition("This trial has been corrected since the page showed it; reload the page")
     runs = [_run(fields, index, old) for index, old in enumerate(trial.runs)]
-    notes = fields.get("notes", "")
+    definition, notes = trial.study.definition, fields.get("notes", "")
     trial.correct(
         None if runs == trial.runs else runs,
         notes="" if notes == trial.notes else notes,
         reason=fields.get("reason", ""),
-        **_changed_settings(trial, fields),
+        params=_changes(_settings(fields, "params", definition.parameters), trial.params),
+        context=_changes(_settings(fields, "context", definition.context), trial.context),
     )
 
 
@@ -70,7 +77,7 @@ def _filled(fields: Mapping[str, str], prefix: str) -> dict[str, str]:
 
 
 def _run(fields: Mapping[str, str], index: int, old: surefoot.Run) -> surefoot.Run:
-    typed = {name: parse_number(name, text) for name, text in _filled(fields, f"metric.{index}.").items()}
+    typed = {name: read_number(name, text) for name, text in _filled(fields, f"metric.{index}.").items()}
     why = fields.get(f"why.{index}", "").strip()
     fell = fields.get(f"outcome.{index}") == "infeasible"
     if why and not fell and why != old.infeasible:
@@ -78,14 +85,10 @@ def _run(fields: Mapping[str, str], index: int, old: surefoot.Run) -> surefoot.R
     return surefoot.Run({**old.metrics, **typed}, old.stderr, (why or "fell") if fell else None)
 
 
-def _changed_settings(trial: surefoot.Trial, fields: Mapping[str, str]) -> dict[str, Any]:
-    definition = trial.study.definition
-    changes = {}
-    for kind, declared in {"params": definition.parameters, "context": definition.context}.items():
-        held, typed = getattr(trial, kind), _filled(fields, f"{kind}.")
-        changes[kind] = {
-            name: dimension.parse(typed[name])
-            for name, dimension in dimensions(declared).items()
-            if name in typed and typed[name] != str(held[name])
-        }
-    return changes
+def _settings(fields: Mapping[str, str], kind: str, declared: Mapping[str, surefoot.Parameter]) -> dict[str, Any]:
+    typed = _filled(fields, f"{kind}.")
+    return {name: read_value(name, typed[name], parameter) for name, parameter in declared.items() if name in typed}
+
+
+def _changes(typed: Mapping[str, Any], held: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in typed.items() if spell(value) != spell(held[name])}

@@ -12,6 +12,8 @@ import jinja2
 from fastapi import Request
 from markupsafe import Markup
 
+from surefoot_apps.files.values import spell
+
 PLOTLY_PATH = f"/plotly-{version('plotly')}.js"
 _LAST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
@@ -75,7 +77,9 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(number=number, percent=percent, counted=counted, sentence=sentence, moment=moment)
+_templates.filters.update(
+    number=number, percent=percent, counted=counted, sentence=sentence, moment=moment, spell=spell
+)
 _templates.globals.update(link=link, plotly_path=PLOTLY_PATH)
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 

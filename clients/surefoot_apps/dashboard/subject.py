@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import surefoot
 from surefoot_apps.dashboard.dimensions import Dimension, dimensions, labelled
+from surefoot_apps.files.values import read_value
 
 _CONTEXT_PREFIX = "context."
 _NUMBER = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?")
@@ -44,7 +45,7 @@ class Subject:
 
         def value(dimension: Dimension) -> Any:
             if text := self.query.get(_CONTEXT_PREFIX + dimension.name):
-                return dimension.parse(text)
+                return read_value(dimension.name, text, dimension.parameter)
             return latest[0].context[dimension.name] if latest else dimension.grid(3)[:2][-1]
 
         return {name: value(dimension) for name, dimension in self.conditions.items()}

@@ -35,7 +35,7 @@ async function draw(element) {
   layout.width = element.clientWidth;
   layout.height = element.clientHeight;
   if (touch.matches) layout.dragmode = false; // A finger on a figure scrolls the page; the buttons zoom.
-  const modeBarButtons = [["zoomIn2d", "zoomOut2d", "autoScale2d"]];
+  const modeBarButtons = [["zoomIn2d", "zoomOut2d", "resetScale2d"]];
   await Plotly.react(element, data, layout, { displaylogo: false, showTips: false, modeBarButtons });
   if (isNew) {
     element.on("plotly_click", ({ points: [{ customdata: trial }] }) => {

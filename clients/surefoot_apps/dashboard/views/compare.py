@@ -20,7 +20,7 @@ def view(subjects: list[Subject]) -> dict[str, Any]:
         estimates.append(progress.steps[-1] if progress.steps else None)
         if progress.steps:
             counts = subject.study.counts
-            last = subject.finished + counts.abandoned + counts.running
+            last = subject.finished + counts.abandoned
             curve = figures.best_so_far(subject.study.name, progress.steps, last, f"var(--series-{index})")
             curve["line"]["dash"] = _LINES[index // 4]
             curves.setdefault(subject.objective_label, []).append(curve)

@@ -1,5 +1,6 @@
 """Where does it fall?"""
 
+import math
 from typing import Any
 
 import surefoot
@@ -11,6 +12,8 @@ from surefoot_apps.dashboard.subject import Subject
 GRID_POINTS = 21
 MOST_TRIALS = 300
 MOST_PARALLEL_AXES = 20
+
+_CHANCES = {"zmin": 0, "zmax": 1, "contours": {"start": 0.1, "end": 0.9, "size": 0.1}}
 
 
 def view(subject: Subject) -> dict[str, Any]:
@@ -41,7 +44,7 @@ def _chosen(subject: Subject, key: str, defaults: list[str]) -> Dimension:
 
 def _maps(subject: Subject, x: Dimension, y: Dimension, trials: list[surefoot.Trial]) -> list[tuple[str, figures.Json]]:
     points = _points(subject, x, y, trials)
-    layout = {"xaxis": figures.axis_along(x, x.label), "yaxis": figures.axis_along(y, y.label), "showlegend": True}
+    layout = {"xaxis": _map_axis(x), "yaxis": _map_axis(y), "showlegend": True}
     columns, rows = x.grid(GRID_POINTS), y.grid(GRID_POINTS)
     predictions = subject.predict_around_centre([{x.name: a, y.name: b} for b in rows for a in columns])
     if not predictions:
@@ -49,9 +52,9 @@ def _maps(subject: Subject, x: Dimension, y: Dimension, trials: list[surefoot.Tr
 
     def surface(values: list[float], palette: str, style: str, **more: Any) -> figures.Json:
         smooth = x.options is None and y.options is None and min(len(columns), len(rows)) > 5
-        contours = {"type": "contour", "line": {"color": "var(--faint)"}, "contours": {"coloring": "heatmap"}}
+        contours = {"type": "contour", "line": {"color": "var(--faint)"}, "ncontours": 11}
         trace = {
-            **(contours | {"ncontours": 10} if smooth else {"type": "heatmap"}),
+            **(contours if smooth else {"type": "heatmap"}),
             "x": [x.position(value) for value in columns],
             "y": [y.position(value) for value in rows],
             "z": [values[start : start + len(columns)] for start in range(0, len(values), len(columns))],
@@ -66,19 +69,26 @@ def _maps(subject: Subject, x: Dimension, y: Dimension, trials: list[surefoot.Tr
     means = [each.mean for each in predictions]
     risks = [1 - each.p_feasible for each in predictions]
     maps = [
-        (f"Predicted {subject.objective_label}", surface(means, "reward", ".4~g", reversescale=not subject.maximize)),
-        ("Chance of falling", surface(risks, "risk", ".0%", zmin=0, zmax=1)),
+        (f"Predicted {subject.objective_label}", surface(means, "reward", ".6~g", reversescale=not subject.maximize)),
+        ("Chance of falling", surface(risks, "risk", ".0%", **_CHANCES)),
     ]
     if subject.definition.limits:
         breaches = [1 - each.p_within_limits for each in predictions]
-        maps.append(("Chance of breaking a limit", surface(breaches, "risk", ".0%", zmin=0, zmax=1)))
+        maps.append(("Chance of breaking a limit", surface(breaches, "risk", ".0%", **_CHANCES)))
     return maps
+
+
+def _map_axis(dimension: Dimension) -> figures.Json:
+    if dimension.options is not None or dimension.step:
+        return figures.axis_along(dimension, dimension.label)
+    ends = [math.log10(end) if dimension.parameter.log else end for end in dimension.grid(2)]
+    return figures.axis_along(dimension, dimension.label, range=ends)
 
 
 def _points(subject: Subject, x: Dimension, y: Dimension, trials: list[surefoot.Trial]) -> list[figures.Json]:
     def points(name: str, marker: figures.Json, settings: dict[int, Any], hover: str, **more: Any) -> figures.Json:
         across, up = ([each.position(params[each.name]) for params in settings.values()] for each in (x, y))
-        return figures.trial_points(name, marker, list(settings), across, up, hover, **more)
+        return figures.trial_points(name, marker, list(settings), across, up, hover, cliponaxis=False, **more)
 
     measured = [trial for trial in trials if trial.value is not None]
     fell = {trial.id: trial.params for trial in trials if trial.value is None}
@@ -108,7 +118,8 @@ def _parallel_figure(subject: Subject, axes: list[Dimension], trials: list[suref
         }
 
     def end_label(index: int, end: int) -> figures.Json:
-        text = figures.plain(axes[index].write(axes[index].grid(2)[-end]), 12)
+        value = axes[index].grid(2)[-end]
+        text = figures.plain(f"{value:.6g}" if isinstance(value, float) else axes[index].write(value), 12)
         return {"x": index, "y": end, "yshift": 24 * end - 12, "text": text, "showarrow": False}
 
     measured = [trial for trial in trials if trial.value is not None]

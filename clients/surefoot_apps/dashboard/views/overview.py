@@ -52,14 +52,16 @@ def _progress_figure(
         "y0": 0,
         "y1": 1,
         "line": {"color": "var(--muted)", "dash": "dash", "width": 1},
-        "label": {"text": "changed", "textposition": "end"},
+        "label": {"text": "changed", "textposition": "end", "textangle": 0, "yanchor": "bottom"},
     }
     few = not progress.trials or progress.trials[-1].id < 8
     return figures.figure(
         data,
         showlegend=True,
         xaxis=figures.axis("Trial", anchor="free", position=0, showgrid=False, dtick=1 if few else None),
-        yaxis=figures.axis(subject.objective_label, domain=[0.1 if falls else 0, 1], autorangeoptions=clip),
+        yaxis=figures.axis(
+            subject.objective_label, domain=[0.1 if falls else 0, 1], autorangeoptions=clip, visible=bool(measured)
+        ),
         yaxis2=figures.axis(domain=[0, 0.08], range=[-1, 1], fixedrange=True, tickvals=[0], ticktext=["fell"]),
         shapes=[change] if changed_at else [],
     )

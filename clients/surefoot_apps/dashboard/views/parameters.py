@@ -16,7 +16,7 @@ POINTS_A_SLICE = 25
 def view(subject: Subject) -> dict[str, Any]:
     paging = Paging.asked(subject.query, SLICES_A_PAGE).of(len(subject.parameters))
     shown = list(subject.parameters.values())[paging.skip :][:SLICES_A_PAGE]
-    changes = [{each.name: value} for each in shown for value in each.grid(POINTS_A_SLICE)]
+    changes = [{each.name: value} for each in shown for value in _stops(each, subject)]
     predictions = subject.predict_around_centre([*changes, {}])
     if not predictions:
         return {"slices": [], "paging": paging}
@@ -29,6 +29,14 @@ def view(subject: Subject) -> dict[str, Any]:
     risky = any(prediction.p_feasible < 1 for prediction in predictions)
     slices = [(each, _slice_figure(each, along[each.name], centre, scale, risky)) for each in shown]
     return {"slices": slices, "paging": paging, "risky": risky}
+
+
+def _stops(dimension: Dimension, subject: Subject) -> list[Any]:
+    """A curve has to stop at the centre too, or it would pass beneath a sharp peak."""
+    values = dimension.grid(POINTS_A_SLICE)
+    if subject.centre and subject.centre[dimension.name] not in values:
+        values.append(subject.centre[dimension.name])
+    return sorted(values, key=dimension.position)
 
 
 def _shared_scale(predictions: list[surefoot.Prediction], centre: surefoot.Prediction) -> figures.Json:
@@ -52,10 +60,10 @@ def _slice_figure(
     x = [dimension.position(each.params[dimension.name]) for each in predictions]
     means, lows, highs = ([getattr(each, part) for each in predictions] for part in ("mean", "low", "high"))
     mode = "lines" if dimension.options is None else "markers"
-    curve = {"x": x, "y": means, "mode": mode, "line": {"color": "var(--accent)"}}
+    curve: figures.Json = {"x": x, "y": means, "mode": mode, "line": {"color": "var(--accent)"}}
     curve["hovertemplate"] = "%{y:.4~g}<extra></extra>"
     if dimension.options is None:
-        outline = {"x": x + x[::-1], "y": lows + highs[::-1], "hoverinfo": "skip"}
+        outline: figures.Json = {"x": x + x[::-1], "y": lows + highs[::-1], "hoverinfo": "skip"}
         data = [outline | {"mode": "none", "fill": "toself", "fillcolor": "var(--band)"}, curve]
     else:
         data = [curve | {"error_y": figures.error_bars(predictions, "var(--accent)")}]
@@ -65,13 +73,16 @@ def _slice_figure(
         data.append(risks | {"line": line, "marker": figures.FELL, "hovertemplate": "%{y:.0%} fall<extra></extra>"})
     star = {"x": [dimension.position(centre.params[dimension.name])], "y": [centre.mean], "hoverinfo": "skip"}
     data.append(star | {"mode": "markers", "marker": figures.RECOMMENDED | {"size": 12}, "cliponaxis": False})
-    risk_axis = figures.axis(overlaying="y", side="right", range=[-0.01, 1.01], fixedrange=True, showgrid=False)
+    risk_axis = figures.axis(
+        overlaying="y", side="right", range=[-0.01, 1.01], fixedrange=True, automargin=False, showgrid=False
+    )
+    risk_ticks = {"tickvals": [0, 0.5, 1], "tickformat": ".0%", "tickfont": {"color": "var(--fall)", "size": 10}}
     return figures.figure(
         data,
         showlegend=False,
         hovermode="x",
-        margin={"l": 8, "r": 8, "t": 10, "b": 8},
-        xaxis=figures.axis_along(dimension, showgrid=False, nticks=4),
+        margin={"l": 32, "r": 38 if risky else 8, "t": 10, "b": 24, "pad": 4},
+        xaxis=figures.axis_along(dimension, showgrid=False, nticks=5),
         yaxis=figures.axis(autorangeoptions=scale, nticks=5),
-        yaxis2=risk_axis | {"tickvals": [0, 0.5, 1], "tickformat": ".0%", "tickfont": {"color": "var(--fall)"}},
+        yaxis2=risk_axis | risk_ticks,
     )

@@ -1,11 +1,16 @@
 """What happened?"""
 
+from itertools import chain
 from typing import Any
+from urllib.parse import quote
+
+from fastapi.responses import StreamingResponse
 
 import surefoot
 from surefoot_apps.dashboard.paging import Paging
 from surefoot_apps.dashboard.rendering import spread
 from surefoot_apps.dashboard.subject import Subject
+from surefoot_apps.files.exporting import csv_chunks
 
 TRIALS_A_PAGE = 50
 MOST_RUNNING = 64
@@ -38,6 +43,17 @@ def view(subject: Subject) -> dict[str, Any]:
         "paging": paging,
         "problem": problem,
     }
+
+
+def download(subject: Subject) -> StreamingResponse:
+    """Every trial that passes the filters. Unless sorted on purpose, the oldest is first, as an import expects."""
+    chosen = selection(subject)
+    chosen["descending"] &= bool(subject.query.get("sort"))
+    pages = subject.study.pages(**chosen)
+    first = next(pages)  # So that a refusal comes as a page, and not as a broken file.
+    chunks = csv_chunks(subject.study, (trial for page in chain([first], pages) for trial in page.trials))
+    disposition = f"attachment; filename*=UTF-8''{quote(subject.study.name, safe='')}.csv"
+    return StreamingResponse(chunks, media_type="text/csv", headers={"Content-Disposition": disposition})
 
 
 def _page(subject: Subject, asked: Paging) -> tuple[list[surefoot.Trial], Paging]:
