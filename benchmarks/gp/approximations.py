@@ -38,18 +38,14 @@ def compare(function, rng, rows=10_000):
 
     start = gp.Hyperparameters(gp.Matern52(length_scale=np.ones(INPUTS)), noise=0.1)
     exact = gp.fit_regression(start, data[:1000], restarts=0)
-    z = gp.choose_pseudo_inputs(exact.hyper.kernel, data.x, PSEUDO_INPUTS, rng)
+    checks, rest = data[-2000:], data[:-2000]
+    z = gp.choose_pseudo_inputs(exact.hyper.kernel, rest.x, PSEUDO_INPUTS, rng)
     default, variational, fitc = (
-        gp.fit_sparse_regression(exact.hyper, z, data, iterations=50, **options)
+        gp.fit_sparse_regression(exact.hyper, z, rest, iterations=50, **options).add(checks)
         for options in ({}, {"jointly": True}, {"jointly": True, "approximation": "fitc"})
     )
-    return (
-        score(exact),
-        score(default),
-        score(default, gp.recalibration(default, data)),
-        score(variational),
-        score(fitc),
-    )
+    corrected = gp.recalibration(default, checks, rest[:1000])
+    return score(exact), score(default), score(default, corrected), score(variational), score(fitc)
 
 
 def main():

@@ -186,6 +186,6 @@ def test_recalibration_recovers_the_size_of_the_errors(variance):
     hyper = gp.Hyperparameters(gp.Matern52(variance, length_scale=0.3), noise=0.04)
     model = gp.SparseRegression.of(hyper, x[:10], data)
     mean, variance = model.posterior.predict(x[400:])
-    corrected = gp.recalibration(model, data)
+    corrected = gp.recalibration(model, data[100:], data[:100])
     assert corrected(variance).mean() == pytest.approx(np.mean((mean - truth[400:]) ** 2), rel=0.25)
     assert corrected(np.array([1e4])) == pytest.approx(1e4, rel=0.01)

@@ -42,30 +42,6 @@ def test_the_first_fall_counts_before_the_next_fit():
     assert right < left - 0.15
 
 
-@pytest.mark.parametrize(("count", "kind"), [(250, "exact"), (1200, "sparse")])
-def test_intervals_cover_the_truth_about_as_often_as_they_say(count, kind):
-    def truth(x):
-        return np.sin(3 * x[:, :3] + 2 * x[:, 3:6]).sum(axis=1) + bowl(x)
-
-    rng = np.random.default_rng(0)
-    tried, fresh = rng.random((count, 15)), rng.random((1000, 15))
-    model = model_of(Problem(box(15)), history_of(tried, truth(tried) + rng.normal(0, 0.2, count)))
-    prediction = model.predict(fresh, NO_CONTEXT)
-    assert model.diagnostics().regression == kind
-    assert 0.8 < np.mean((prediction.low[:, 0] < truth(fresh)) & (truth(fresh) < prediction.high[:, 0])) < 0.98
-
-
-def test_a_large_study_still_resolves_fine_detail():
-    def truth(x):
-        return bowl(x) + 0.01 * np.exp(bowl(x, 0.31) / 0.01**2)
-
-    rng = np.random.default_rng(0)
-    settings = np.concatenate([rng.random((900, 2)), rng.normal(0.3, 0.012, (100, 2))])
-    model = model_of(Problem(box(2)), history_of(settings, truth(settings)))
-    assert model.diagnostics().regression == "sparse"
-    assert truth(model.outlook(NO_CONTEXT).setting) > 0.009
-
-
 def test_relevance_follows_the_variance_that_each_parameter_causes():
     settings = np.random.default_rng(0).random((80, 3))
     shares = model_of(Problem(box(3)), history_of(settings, settings @ [2, 1, 0])).relevance()

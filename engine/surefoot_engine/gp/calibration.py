@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .algebra import Array
-from .data import Observations, some_rows
+from .data import Observations
 from .posterior import Prediction
 from .regression import Regression
 from .sparse_regression import SparseRegression
@@ -48,19 +48,21 @@ class Recalibration(NamedTuple):
         return variance + (self.scale - 1) * np.minimum(variance, self.reach)
 
 
-def recalibration(model: SparseRegression, data: Observations, rows: int = 3000) -> Recalibration:
-    """What brings the model's variances to the size of its errors, measured on the data that it has seen.
+def recalibration(model: SparseRegression, checks: Observations, others: Observations) -> Recalibration:
+    """What brings the model's variances to the size of its errors, measured at `checks`.
+
+    The model must have been conditioned on the checks, but its pseudo-inputs learned without them. `others` is some
+    more of its data, as much as an exact model can afford.
 
     Learned pseudo-inputs capture more of this one function than of a random one, so the variances run large. An exact
-    model of some `rows` knows the size of its own errors. Those of the sparse model differ from them by as much as the
-    two models' squared leave-one-out residuals differ, and in that difference the noise cancels.
+    model knows the size of its own errors. Those of the sparse model differ from them by as much as the two models'
+    squared leave-one-out residuals differ, and in that difference the noise cancels.
     """
-    few = data[some_rows(len(data), rows)]
-    noise = few.noise(model.hyper.noise)
-    exact, sparse = Regression.of(model.hyper, few).leave_one_out(), model.leave_one_out(few)
+    noise, sparse = checks.noise(model.hyper.noise), model.leave_one_out(checks)
+    exact = Prediction(*(part[: len(checks)] for part in Regression.of(model.hyper, checks + others).leave_one_out()))
     claimed = np.maximum(sparse.variance - noise, 1e-300)
     weights = 1 / (noise + claimed.mean())
     exact_error = weights @ np.maximum(exact.variance - noise, 0)
-    error = exact_error + weights @ ((few.y - sparse.mean) ** 2 - (few.y - exact.mean) ** 2)
+    error = exact_error + weights @ ((checks.y - sparse.mean) ** 2 - (checks.y - exact.mean) ** 2)
     # A small difference of two estimates is not to be trusted.
     return Recalibration(float(max(error, 0.3 * exact_error) / (weights @ claimed)), float(np.quantile(claimed, 0.99)))

@@ -41,43 +41,26 @@ def fit_sparse_regression(
     express for noise, and FITC takes noise for signal.
     """
     prior, limits = prior or default_prior(start, data), start.bounds(fixed) if bounds is None else bounds
-    if not jointly:
+    some = data[some_rows(len(data), rows)]
+    if jointly:
+        hyper, z = _learn_regression(start, z, some, approximation, prior, limits, iterations)
+    else:
         few = data[some_rows(len(data), _EXACT_ROWS)]
         hyper = fit_regression(start, few, prior=prior, bounds=limits, iterations=iterations, restarts=0).hyper
-        return fit_pseudo_inputs(hyper, z, data, approximation=approximation, iterations=iterations, rows=rows)
-    some = data[some_rows(len(data), rows)]
-
-    def evidence(hyper: Hyperparameters, z: Array) -> tuple[float, Array, Array]:
-        return sparse_regression_evidence(hyper, z, some, approximation)[:3]
-
-    units = np.concatenate([theta_units(start, some), _z_units(start.kernel, z, some.x)])
-    return SparseRegression.of(*_learn(evidence, start, z, prior, limits, iterations, units), data, approximation)
+        z = fit_pseudo_inputs(hyper, z, some, approximation, iterations)
+    return SparseRegression.of(hyper, z, data, approximation)
 
 
 def fit_pseudo_inputs(
     hyper: Hyperparameters,
     z: Array,
     data: Observations,
-    *,
     approximation: Approximation = "variational",
     iterations: int = 100,
-    rows: int = 20_000,
-) -> SparseRegression:
-    """Like `fit_sparse_regression`, for hyperparameters that are known already."""
-    if not iterations:
-        return SparseRegression.of(hyper, z, data, approximation)
+) -> Array:
+    """The pseudo-inputs, moved to suit the data under hyperparameters that are known already."""
     pinned = np.column_stack([hyper.theta, hyper.theta])
-    return fit_sparse_regression(
-        hyper,
-        z,
-        data,
-        approximation=approximation,
-        jointly=True,
-        prior=flat,
-        bounds=pinned,
-        iterations=iterations,
-        rows=rows,
-    )
+    return _learn_regression(hyper, z, data, approximation, flat, pinned, iterations)[1] if iterations else z
 
 
 def fit_sparse_classifier(
@@ -108,6 +91,22 @@ def fit_sparse_classifier(
     units = np.concatenate([np.ones(len(start.theta)), _z_units(start.kernel, z, some.x)])
     hyper, z = _learn(evidence, start, z, prior, limits, iterations, units, moving=jointly)
     return SparseClassifier.of(hyper, z, data, likelihood=likelihood)
+
+
+def _learn_regression(
+    start: Hyperparameters,
+    z: Array,
+    data: Observations,
+    approximation: Approximation,
+    prior: LogDensity,
+    bounds: Array,
+    iterations: int,
+) -> tuple[Hyperparameters, Array]:
+    def evidence(hyper: Hyperparameters, z: Array) -> tuple[float, Array, Array]:
+        return sparse_regression_evidence(hyper, z, data, approximation)[:3]
+
+    units = np.concatenate([theta_units(start, data), _z_units(start.kernel, z, data.x)])
+    return _learn(evidence, start, z, prior, bounds, iterations, units)
 
 
 def _learn(

@@ -76,7 +76,7 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
     admissible = _admissible(problem, history, runs)
     focus = Focus.on(problem, runs, admissible, overall)
     nearby = archive.with_borrowed(focus.rows(runs))
-    near = Surrogate.exact(learner, nearby)
+    near = focus.learn(learner, nearby)
     record |= {
         "overall": overall.record,
         "near": near.record,

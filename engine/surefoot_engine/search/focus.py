@@ -4,16 +4,19 @@ A sparse model spreads a few hundred pseudo-inputs over the whole space, and can
 gains lie in. An exact model of a few hundred nearby runs can, at a cost that does not grow with the study.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
+from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
-from .covariance import local_part
+from .covariance import local_part, metric_prior
+from .learning import Learner, metric_bounds
+from .metric import MetricModel
 from .problem import Problem
 from .runs import PRESENT, Runs
 from .surrogate import Surrogate
@@ -22,6 +25,7 @@ _NEAREST = 180
 _LATEST = 20
 _CONTENDERS = 16
 _NEIGHBOURS = 5
+_CLEAR_GAIN = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,3 +65,30 @@ class Focus:
         """The rows of the history to model exactly: the nearest, and the latest wherever they are."""
         nearest = np.argsort(self.distances(runs.x), kind="stable")[:_NEAREST]
         return np.union1d(runs.rows[nearest], runs.rows[-_LATEST:])
+
+    def learn(self, learner: Learner, nearby: Runs) -> Surrogate:
+        """Exact models of the runs in focus."""
+        near = Surrogate.exact(learner, nearby)
+        objective, *others = near.metrics
+        return replace(near, metrics=(objective and self._magnified(learner, objective), *others))
+
+    def _magnified(self, learner: Learner, objective: MetricModel) -> MetricModel:
+        """A fit that starts at the scale of the whole space takes fine detail for noise, so try one that does not."""
+        coarse = objective.members[0]
+        assert isinstance(coarse, gp.Regression)
+        hyper, data = coarse.hyper, coarse.data
+        spacing = np.sort(self.distances(data.x))[: 4 * _NEIGHBOURS][-1]
+        if not 0 < spacing < self.radius / 3:
+            return objective
+        kernel = hyper.kernel.rescaled(spacing * self.scales, 10 * hyper.noise)
+        prior, bounds = metric_prior(hyper, len(learner.problem.groups)), metric_bounds(hyper)
+        start = replace(hyper, kernel=kernel)
+        # The short scales are held at first, so that the trend takes over the broad shape before they can grow back.
+        held = np.where((start.theta != hyper.theta)[:, None], start.theta[:, None], bounds)
+        for limits in (held, bounds):
+            fine = gp.fit_regression(start, data, prior=prior, bounds=limits, iterations=15, restarts=0)
+            start = fine.hyper
+        gain = fine.log_evidence + prior(fine.hyper.theta)[0] - coarse.log_evidence - prior(hyper.theta)[0]
+        if gain < _CLEAR_GAIN:
+            return objective
+        return MetricModel.of(objective.metric, objective.warp, objective.bulk, objective.aside, fine)

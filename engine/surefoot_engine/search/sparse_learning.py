@@ -17,35 +17,49 @@ def sparse_metric(learner: Learner, runs: Runs, metric: int) -> MetricModel | No
     """An exact model of a sample settles the hyperparameters and the warp; the pseudo-inputs are then learned."""
     runs = measured(runs, metric)
     once = replace(learner, problem=replace(learner.problem, mcmc=False))
-    pilot = once.metric(_sample(runs, 150 if learner.quick else _share(runs, 1 / 5, 400, 1000)), metric)
+    pilot = once.metric(_sample(runs, 150 if learner.quick else _share(len(runs), 1 / 5, 400, 1000)), metric)
     if pilot is None:
         return None
     hyper, wild = pilot.members[0].hyper, pilot.is_wild(runs) | np.isin(runs.rows, pilot.aside)
     data = observations(runs[~wild], metric, pilot.warp)
-    iterations = 0 if learner.quick else _share(runs, 1 / 150, 10, 60)
-    model = gp.fit_pseudo_inputs(hyper, _pseudo_inputs(learner, hyper, runs, 200), data, iterations=iterations)
-    recalibration = gp.recalibration(model, data, rows=500 if learner.quick else _share(runs, 1 / 2, 1200, 3000))
+    model, recalibration = _checked_regression(learner, hyper, data)
     return replace(MetricModel.of(metric, pilot.warp, pilot.bulk, runs.rows[wild], model), recalibration=recalibration)
+
+
+def _checked_regression(
+    learner: Learner, hyper: gp.Hyperparameters, data: gp.Observations
+) -> tuple[gp.SparseRegression, gp.Recalibration]:
+    """Errors are measured at rows that are kept from the pseudo-inputs, which would fit them too well."""
+    count, shuffled = len(data), data[learner.rng.permutation(len(data))]
+    held = min(count // 3, 200 if learner.quick else 2000)
+    checks, rest = shuffled[:held], shuffled[held:]
+    z = _pseudo_inputs(learner, hyper, rest.x, 200)
+    if not learner.quick:
+        z = gp.fit_pseudo_inputs(hyper, z, rest[:20_000], iterations=_share(count, 1 / 150, 15, 60))
+    model = gp.SparseRegression.of(hyper, z, data)
+    return model, gp.recalibration(
+        model, checks, rest[: 300 if learner.quick else 1000]
+    ) if held else gp.Recalibration()
 
 
 def sparse_feasibility(learner: Learner, runs: Runs) -> gp.SparseClassifier:
     """Labels say so little that a sample cannot settle the hyperparameters: the largest studies go on learning them."""
-    hyper = learner.feasibility(_sample(runs, 150 if learner.quick else _share(runs, 1 / 7, 200, 500))).hyper
-    z, labels = _pseudo_inputs(learner, hyper, runs, 128), gp.Labels(runs.x, runs.feasible)
+    hyper = learner.feasibility(_sample(runs, 150 if learner.quick else _share(len(runs), 1 / 7, 200, 500))).hyper
+    z, labels = _pseudo_inputs(learner, hyper, runs.x, 128), gp.Labels(runs.x, runs.feasible)
     if learner.quick or len(runs) < 2500:
         return gp.SparseClassifier.of(hyper, z, labels, tolerance=0.05)
     prior = feasibility_prior(hyper, len(learner.problem.groups))
     return gp.fit_sparse_classifier(hyper, z, labels, prior=prior, iterations=15, rows=10_000)
 
 
-def _share(runs: Runs, share: float, least: int, most: int) -> int:
-    return int(np.clip(share * len(runs), least, most))
+def _share(count: int, share: float, least: int, most: int) -> int:
+    return int(np.clip(share * count, least, most))
 
 
 def _sample(runs: Runs, count: int) -> Runs:
     return runs[gp.some_rows(len(runs), count)]
 
 
-def _pseudo_inputs(learner: Learner, hyper: gp.Hyperparameters, runs: Runs, most: int) -> Array:
-    count = 48 if learner.quick else _share(runs, 1 / 12, 100, most)
-    return gp.choose_pseudo_inputs(hyper.kernel, runs.x, count, learner.rng)
+def _pseudo_inputs(learner: Learner, hyper: gp.Hyperparameters, x: Array, most: int) -> Array:
+    count = 48 if learner.quick else _share(len(x), 1 / 8, 100, most)
+    return gp.choose_pseudo_inputs(hyper.kernel, x, count, learner.rng)

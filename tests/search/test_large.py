@@ -1,0 +1,58 @@
+"""Studies that have outgrown exact models."""
+
+import numpy as np
+import pytest
+
+from surefoot_engine.search import Fit, Model, Problem, fit
+from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of
+
+
+@pytest.mark.parametrize(("count", "kind"), [(250, "exact"), (1200, "sparse")])
+def test_intervals_cover_the_truth_about_as_often_as_they_say(count, kind):
+    def truth(x):
+        return np.sin(3 * x[:, :3] + 2 * x[:, 3:6]).sum(axis=1) + bowl(x)
+
+    rng = np.random.default_rng(0)
+    tried, fresh = rng.random((count, 15)), rng.random((1000, 15))
+    model = model_of(Problem(box(15)), history_of(tried, truth(tried) + rng.normal(0, 0.2, count)))
+    prediction = model.predict(fresh, NO_CONTEXT)
+    assert model.diagnostics().regression == kind
+    assert 0.8 < np.mean((prediction.low[:, 0] < truth(fresh)) & (truth(fresh) < prediction.high[:, 0])) < 0.98
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_a_large_study_still_resolves_fine_detail(seed):
+    def truth(x):
+        return bowl(x) + 0.01 * np.exp(bowl(x, 0.31) / 0.01**2)
+
+    rng = np.random.default_rng(seed)
+    settings = np.concatenate([rng.random((900, 2)), rng.normal(0.3, 0.012, (100, 2))])
+    model = model_of(Problem(box(2)), history_of(settings, truth(settings)))
+    assert model.diagnostics().regression == "sparse"
+    assert truth(model.outlook(NO_CONTEXT).setting) > truth(settings).max()
+
+
+def test_a_stored_sparse_fit_keeps_its_recalibration():
+    rng = np.random.default_rng(0)
+    problem, settings = Problem(box(6)), rng.random((600, 6))
+    history = history_of(settings, np.sin(4 * settings.sum(axis=1)) + rng.normal(0, 0.1, 600))
+    made = Fit.from_json(fit(problem, history).to_json())
+
+    def width():
+        prediction = Model(problem, history, made).predict(settings, NO_CONTEXT)
+        return np.median(prediction.high - prediction.low)
+
+    before, stored = width(), made.record["overall"]["metrics"][0]
+    stored["recalibration"][0] /= 4
+    assert width() == pytest.approx(before / 2, rel=0.15)
+
+
+@pytest.mark.parametrize("quick", [False, True])
+@pytest.mark.parametrize("kind", ["one success", "one setting", "one value"])
+def test_degenerate_large_studies_are_predicted_and_searched(kind, quick):
+    settings = np.full((450, 3), 0.4) if kind == "one setting" else np.random.default_rng(0).random((450, 3))
+    values = np.where((np.arange(450) > 0) & (kind == "one success"), np.nan, 2.0)
+    problem, history = Problem(box(3)), history_of(settings, values)
+    model = Model(problem, history, fit(problem, history, quick=quick))
+    assert model.predict(settings[:1], NO_CONTEXT).mean == pytest.approx(2.0, abs=0.01)
+    assert problem.space.contains(ask(model)).all()
