@@ -55,6 +55,7 @@ def name():
         ({"max_risk": 3, "start": START}, ["max_risk is 3", "between 0 and 1"]),
         ({"max_step": {"gait": 1}, "start": START}, ["max_step", "'gait'"]),
         ({"max_step": {"a": 0}, "start": START}, ["max_step.a is 0"]),
+        ({"max_step": {"n": 1}, "start": START}, ["max_step.n is 1", "never move"]),
         ({"constraints": ["a + m <= 1"]}, ["'m'", "not a parameter"]),
         ({"constraints": ["a * n <= 1"]}, ["not linear"]),
         ({"constraints": ["a / 0 <= 1"]}, ["not linear"]),

@@ -146,6 +146,21 @@ def test_a_worker_can_ask_to_resume_even_the_last_trial_of_the_budget(create):
     assert (again.id, again.params, again.state) == (held.id, held.params, "running")
 
 
+def test_a_trial_counts_as_lost_until_someone_accounts_for_it(create, server):
+    study = create()
+    lapsed, excused, late, given_up = study.suggest_many(4)
+    replaced = study.suggest(worker="dog-1")
+    study.suggest(worker="dog-1")
+    for trial in (lapsed, excused, late):
+        lapse(trial)
+    given_up.abandon("rain")
+    excused.abandon("battery flat")
+    late.report(1.0)
+    assert server.owners.view(study.id).lost == [replaced.id, lapsed.id]
+    server.owners.forget(study.id)
+    assert server.owners.view(study.id).lost == [replaced.id, lapsed.id]
+
+
 def test_the_search_keeps_away_from_where_trials_are_lost(create):
     study = create()
     study.add(Result({"x": x / 10}, x / 10) for x in range(8))

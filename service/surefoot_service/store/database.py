@@ -124,7 +124,7 @@ def _engine(url: URL) -> Engine:
         options = {"connect_args": {"isolation_level": None, "timeout": 10}}
     else:
         patience = {"connect_timeout": 3, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
-        options = {"connect_args": patience, "pool_pre_ping": True}
+        options = {"connect_args": patience | {"client_encoding": "utf8"}, "pool_pre_ping": True}
     try:
         engine = create_engine(url, pool_size=_CONNECTIONS, max_overflow=0, hide_parameters=True, **options)
     except ImportError:

@@ -15,8 +15,10 @@ def push(db: Connection, study_id: str, revision: int, settings: pb.Settings) ->
     db.execute(insert(queued_settings), row)
 
 
-def first(db: Connection, study_id: str, count: int) -> dict[int, pb.Settings]:
-    query = select(_c.revision, _c.settings).where(_c.study_id == study_id).order_by(_c.revision).limit(count)
+def first(db: Connection, study_id: str, count: int, *, up_to: int) -> dict[int, pb.Settings]:
+    """The oldest settings, of those that were queued by the revision `up_to`."""
+    waiting = select(_c.revision, _c.settings).where(_c.study_id == study_id, _c.revision <= up_to)
+    query = waiting.order_by(_c.revision).limit(count)
     return {revision: pb.Settings.FromString(settings) for revision, settings in db.execute(query)}
 
 

@@ -5,7 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Table, case, delete, exists, func, insert, literal, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Table,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+)
 
 from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_service.store.tables import staged_chunks, staged_trials, trials
@@ -45,24 +58,28 @@ class Upload:
 
     def publish(self, last_id: int, revision: int) -> dict[int, int]:
         """Appends the first staged trial of each key that the study lacks. Returns how many there were, by state."""
-        staged = staged_trials.c
-        is_known = exists().where(trials.c.study_id == self.study_id, trials.c.key == staged.key)
-        firsts = select(func.min(staged.place).label("place")).where(self._mine(staged_trials), ~is_known)
-        new = firsts.group_by(staged.key).subquery()
-        # Numbering the places alone keeps the records themselves out of the sort.
-        numbered = select(new.c.place, (func.row_number().over(order_by=new.c.place) + last_id).label("id")).subquery()
-        stamp = literal(revision, BigInteger)
+        self._drop_known_keys()
+        staged, stamp = staged_trials.c, literal(revision, BigInteger)
         copied = ["study_id", *Packed.__annotations__]
-        rows = (
-            select(numbered.c.id, stamp, case((staged.state != pb.Trial.ABANDONED, stamp)), *staged[*copied])
-            .join_from(numbered, staged_trials, staged.place == numbered.c.place)
-            .where(self._mine(staged_trials))
-        )
+        trial_id = func.row_number().over(order_by=staged.place) + last_id
+        arrival = case((staged.state != pb.Trial.ABANDONED, stamp))
+        rows = select(trial_id, stamp, arrival, *staged[*copied]).where(self._mine(staged_trials))
         self.db.execute(insert(trials).from_select(["id", "revision", "arrival", *copied], rows))
         self.discard()
         added = (trials.c.study_id == self.study_id) & (trials.c.id > last_id)
         counts = self.db.execute(select(trials.c.state, func.count()).where(added).group_by(trials.c.state))
         return {state: count for state, count in counts}  # noqa: C416 (dict() would take the result for a mapping)
+
+    def _drop_known_keys(self) -> None:
+        # The staged rows are never joined to themselves: PostgreSQL takes them for few, and would compare every pair.
+        staged, mine = staged_trials.c, self._mine(staged_trials)
+        is_known = exists().where(trials.c.study_id == self.study_id, trials.c.key == staged.key)
+        self.db.execute(delete(staged_trials).where(mine, is_known))
+        rank = func.row_number().over(partition_by=staged.key, order_by=staged.place)
+        ranked = select(staged.place, rank.label("rank")).where(mine).subquery()
+        if repeats := self.db.scalars(select(ranked.c.place).where(ranked.c.rank > 1)).all():
+            drop = delete(staged_trials).where(mine, staged.place == bindparam("repeat"))
+            self.db.execute(drop, [{"repeat": place} for place in repeats])
 
     def discard(self) -> None:
         for table in (staged_trials, staged_chunks):

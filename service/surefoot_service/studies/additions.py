@@ -4,6 +4,8 @@ import secrets
 import time
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_service.store import Store, receipts, uploads
 from surefoot_service.store.trials import Packed
@@ -31,12 +33,14 @@ class Additions:
             raise Invalid(f"chunk is {request.chunk}; number the chunks 0, 1, 2, ...")
         if not request.request_id and (request.more or request.chunk):
             raise Invalid("request_id is empty; give every chunk of an upload the same random request_id")
-        with reading(self.store, request.study_id) as (_, study):
-            blueprint, names = blueprint_of(study.definition), dict.fromkeys(study.summary.metrics)
-        packed = _pack_chunk(blueprint, request, names)
+        with reading(self.store, request.study_id) as (db, study):
+            if (response := _earlier_response(db, request)) is not None:
+                return response
+        names = dict.fromkeys(study.summary.metrics)
+        packed = _pack_chunk(blueprint_of(study.definition), request, names)
         with changing(self.store, request.study_id) as change:
-            if (answer := receipts.find(change.db, study.id, "add", request.request_id)) is not None:
-                return pb.AddTrialsResponse() if request.more else pb.AddTrialsResponse.FromString(answer)
+            if (response := _earlier_response(change.db, request)) is not None:
+                return response
             if request.chunk == 0:
                 uploads.discard_stale(change.db, study.id, change.now - _PATIENCE_SECONDS)
             upload = uploads.Upload(change.db, study.id, request.request_id)
@@ -53,6 +57,11 @@ class Additions:
             receipts.keep(change.db, study.id, "add", request.request_id, response.SerializeToString())
         self.owners.request_fit(study.id)
         return response
+
+
+def _earlier_response(db: Connection, request: pb.AddTrialsRequest) -> pb.AddTrialsResponse | None:
+    answer = receipts.find(db, request.study_id, "add", request.request_id)
+    return None if answer is None else pb.AddTrialsResponse.FromString(b"" if request.more else answer)
 
 
 def _publish(

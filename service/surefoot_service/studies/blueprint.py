@@ -14,7 +14,7 @@ DEFAULT_KERNEL = "matern52"
 DEFAULT_ACQUISITION = "expected_improvement"
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=1024)
 def blueprint_of(definition: bytes) -> "Blueprint":
     return Blueprint(pb.Definition.FromString(definition))
 

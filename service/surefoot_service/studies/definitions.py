@@ -133,11 +133,16 @@ def _check_known(field: str, name: str, known: Collection[str]) -> None:
 def _check_care(definition: pb.Definition) -> None:
     if definition.HasField("max_risk") and not 0 < definition.max_risk < 1:
         raise Invalid(f"max_risk is {shown(definition.max_risk)}; give a chance between 0 and 1, such as 0.03 for 3%")
-    numeric = [parameter.name for parameter in definition.parameters if not parameter.HasField("choice")]
+    numeric = {p.name: step_of(p) or 0.0 for p in definition.parameters if not p.HasField("choice")}
     for name, step in definition.max_step.items():
         if name not in numeric:
             raise Invalid(f"max_step: {shown(name)} is not a float or integer parameter; {hint(name, numeric)}")
         check_positive(f"max_step.{name}", step)
+        if step < numeric[name]:
+            raise Invalid(
+                f"max_step.{name} is {shown(step)}, less than its step of {shown(numeric[name])}, "
+                "so it could never move; raise it, or fix the parameter"
+            )
     if not definition.start.ByteSize() and (definition.HasField("max_risk") or definition.max_step):
         field = "max_step" if definition.max_step else "max_risk"
         raise Invalid(f"{field} needs a start to step out from; give settings that are known to work as start")

@@ -131,7 +131,7 @@ def _redefine(change: Change, new: Blueprint) -> None:
     if new.definition != only_budget:
         change.invalidate_models()
     studies.redefine(change.db, study, new.definition.SerializeToString())
-    queued = queue.first(change.db, study.id, MAX_QUEUED)
+    queued = queue.first(change.db, study.id, MAX_QUEUED, up_to=study.summary.revision)
     outside = [revision for revision, settings in queued.items() if not _is_suggestible(new, settings)]
     study.summary.queued -= queue.remove(change.db, study.id, outside)
 

@@ -14,7 +14,7 @@ from surefoot_service.studies import sources
 from surefoot_service.studies.blueprint import blueprint_of
 from surefoot_service.studies.sources import Sources
 
-_LARGEST_MATRIX = 1_000
+_LARGEST_MATRIX = 600
 """For estimates of memory: past about this many runs, a model's matrices stop growing."""
 
 
@@ -111,7 +111,7 @@ class Models:
         runs = fit_size(len(history))
         if (self._fit and self._fit.covers(runs)) or not (runs or study.source_ids):
             return
-        fit = self._stored_fit(study, history)  # Another server may have made it.
+        fit = self._stored_fit(study, history, at_least=runs)  # Another server may have made it.
         if fit is None or not fit.covers(runs):
             fit = self._make(study, history[:runs], lambda p, h: self._fit_on_ray(study, p, h), thorough=True)
         self._adopt(study, history, fit)
@@ -162,10 +162,10 @@ class Models:
         )
         return _Fit(row, fitted.fit, learned_from)
 
-    def _stored_fit(self, study: StudyRow, history: History) -> _Fit | None:
+    def _stored_fit(self, study: StudyRow, history: History, at_least: int = 0) -> _Fit | None:
         with self._store.reading() as db:
             row = fits.get(db, study.id)
-        if row is None or row.basis != study.basis or row.runs > len(history):
+        if row is None or row.basis != study.basis or not at_least <= row.runs <= len(history):
             return None
         numbers, learned_from = Fit.from_json(row.numbers), self._current_sources(study)
         if numbers is None or row.sources != learned_from.stamp:

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from itertools import islice
 
 from surefoot_engine.search import History, Model
 from surefoot_service.store import Store, trials
@@ -12,6 +13,7 @@ from surefoot_service.studies.ledger import Ledger
 from surefoot_service.studies.models import Fitting, Models
 
 _OVERHEAD_BYTES = 100_000
+_REMEMBERED_LOSSES = 1_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ class Owner:
             ledger = old.ledger if old else Ledger(blueprint, blueprint.modelled)
             ledger.absorb(changed)
             models = old.models if old else Models(self._store, self._fitting)
-            self.latest = View(study, blueprint, ledger, ledger.history, dict(ledger.running), [*ledger.lost], models)
+            lost = list(islice(reversed(ledger.lost), _REMEMBERED_LOSSES))[::-1]
+            self.latest = View(study, blueprint, ledger, ledger.history, dict(ledger.running), lost, models)
             return self.latest
 
     def keep_fit_on_schedule(self) -> None:

@@ -24,7 +24,6 @@ Response = pb.SuggestTrialsResponse
 
 DEFAULT_LEASE_SECONDS = 3600.0
 _LONGEST_LEASE_SECONDS = 366 * 24 * 3600
-_REMEMBERED_LOSSES = 1_000
 _SAME_POINT = 1e-3
 """Settings this close in every range, as a share of its width, are not worth handing out from two servers at once."""
 
@@ -126,13 +125,14 @@ class Suggestions:
         queued = {}
         if view.study.summary.queued:
             with self._store.reading() as db:
-                queued = queue.first(db, view.study.id, sum(ask.allowed for ask in asks))
+                wanted = sum(ask.allowed for ask in asks)
+                queued = queue.first(db, view.study.id, wanted, up_to=view.study.summary.revision)
         _deal(asks, [view.blueprint.params.values(settings) for settings in queued.values()])
         for context in dict.fromkeys(tuple(ask.context) for ask in asks):
             alike = [ask for ask in asks if tuple(ask.context) == context]
             if count := sum(ask.allowed - len(ask.settings) for ask in alike):
                 running = np.vstack([view.ledger.points(list(view.running)), *_points(asks)])
-                lost = view.ledger.points(view.lost[-_REMEMBERED_LOSSES:])
+                lost = view.ledger.points(view.lost)
                 _deal(alike, view.model().suggest(count, np.array(context), running, lost).tolist())
         return list(queued)
 
@@ -216,7 +216,7 @@ def _commit(change: Change, view: View, asks: list[_Ask], taken: list[int]) -> l
         change.start(started)
     for ask, response in zip(asks, responses, strict=True):
         if len(response.trials) < ask.count:
-            response.shortfall = _shortfall(change, ask)
+            response.shortfall = _shortfall(change, view, ask)
         if response.trials:
             ids = [pb.Trial(id=trial.id) for trial in response.trials]
             receipt = Response(trials=ids, shortfall=response.shortfall, closed_trial_ids=ask.closed)
@@ -229,8 +229,6 @@ def _recheck(change: Change, view: View, asks: list[_Ask]) -> None:
     now, then, points = change.study, view.study, _points(asks)
     room = _room(now, change.blueprint)
     if (now.definition, now.summary.state) != (then.definition, then.summary.state) or room < len(points):
-        raise _Outdated
-    if room > len(points) and any(len(ask.resumed) + ask.allowed < ask.count for ask in asks):
         raise _Outdated
     if any(receipts.find(change.db, now.id, "suggest", ask.request.request_id) is not None for ask in asks):
         raise _Outdated
@@ -268,12 +266,13 @@ def _response(change: Change, ask: _Ask) -> Response:
     return response
 
 
-def _shortfall(change: Change, ask: _Ask) -> "Response.Shortfall.ValueType":
+def _shortfall(change: Change, view: View, ask: _Ask) -> "Response.Shortfall.ValueType":
     study, budget = change.study, change.blueprint.problem.budget
     if budget is not None and study.finished >= budget:
         return Response.BUDGET_SPENT
     if study.summary.state == pb.Study.PAUSED:
         return Response.PAUSED
-    if study.summary.counts.running or len(ask.settings) == ask.allowed:
+    # A trial that was running as the settings were chosen may since have been abandoned, and freed its place.
+    if view.running or study.summary.counts.running or len(ask.settings) == ask.allowed:
         return Response.ALL_RUNNING
     return Response.SPACE_EXHAUSTED

@@ -59,6 +59,9 @@ def upgrade() -> None:
     op.create_index(
         "trials_by_lease", "trials", ["study_id", "lease_end"], sqlite_where=leased, postgresql_where=leased
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # Statistics say that a new study has no trials, which makes a scan of all of them look as good as any index.
+        op.execute("ALTER TABLE trials ALTER COLUMN study_id SET STATISTICS 0")
     op.create_table(
         "queued_settings",
         _study_id(),
