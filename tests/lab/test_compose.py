@@ -58,7 +58,7 @@ class RemotePostgres(Postgres):
         self.port = 5432
         with (self.folder / "data" / "pg_hba.conf").open("a") as rules:
             rules.write("host all all samenet scram-sha-256\n")
-        self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", "-h * -k ''", "--wait")
+        self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1,{host.address} -k ''", "--wait")
         statements = ["-c", f"ALTER USER surefoot PASSWORD '{password}'", "-c", "CREATE DATABASE surefoot"]
         self._run("psql", "-h", "127.0.0.1", "-U", "surefoot", "postgres", *statements)
 
@@ -113,11 +113,18 @@ def test_the_walker_learns_through_the_whole_stack(services, tmp_path):
         running.push(RemotePostgres(hosts["database"], services["database"]["environment"]["POSTGRES_PASSWORD"]))
         assert stack.is_healthy("database")
         assert not stack.is_healthy("service")
-        service = running.enter_context(stack.up("service"))
-        head = running.enter_context(stack.up("ray-head"))
-        wait_until(lambda: stack.is_healthy("ray-head"), PATIENCE)
-        nodes = [running.enter_context(stack.up("ray-worker", host=host)) for host in ("ray-worker", "second-worker")]
-        wait_until(lambda: "has 4 CPUs" in stack.log("service"), PATIENCE)
+
+        def start(name, ready, host=None):
+            """One at a time: on two busy cores, Ray nodes that start together run out of time."""
+            process = running.enter_context(stack.up(name, host=host))
+            wait_until(lambda: ready in stack.log(host or name) or process.poll() is not None, PATIENCE)
+            assert process.poll() is None, stack.log(host or name)
+            return process
+
+        head = start("ray-head", "Ray runtime started")
+        nodes = [start("ray-worker", "Ray runtime started", host) for host in ("ray-worker", "second-worker")]
+        service = start("service", "has 4 CPUs")
+        assert stack.is_healthy("ray-head")
         assert stack.is_healthy("service")
         assert stack.is_healthy("ray-worker")
 

@@ -18,8 +18,7 @@ context = ssl.create_default_context(cadata=json.load(open(sys.argv[1]))["certif
 context.check_hostname = False
 connection = http.client.HTTPSConnection(sys.argv[2], 7742, context=context)
 connection.request("GET", "/")
-response = connection.getresponse()
-print(response.status, response.getheader("location"))
+print(connection.getresponse().status)
 """
 
 
@@ -45,7 +44,7 @@ def test_one_file_is_all_that_a_robot_needs(tmp_path):
                 anonymous.write_text(json.dumps(json.loads(file.read_text()) | {"token": None}))
                 assert "needs a token" in surefoot_command("list", "--credentials", anonymous, prefix=on_robot).stderr
                 visit = subprocess.check_output([*on_robot, sys.executable, "-c", VISIT, file, host.address], text=True)
-                assert visit.startswith("303 /login")
+                assert visit == "401\n"
 
                 moved = host.move_to("192.0.2.99")
                 assert lists("--credentials", file, "--address", moved.address)
