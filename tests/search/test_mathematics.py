@@ -6,7 +6,15 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 from surefoot_engine import gp
-from surefoot_engine.search.acquisition import Acquisition, Factor, anticipating, chance, expected_improvement
+from surefoot_engine.search.acquisition import (
+    Acquisition,
+    Factor,
+    anticipating,
+    chance,
+    expected_improvement,
+    tempered,
+    upright,
+)
 from surefoot_engine.search.covariance import Tasks, Trend
 from surefoot_engine.search.learning import warped_evidence
 from surefoot_engine.search.warp import Warp
@@ -42,7 +50,8 @@ def test_expected_improvement_still_ranks_where_it_underflows():
 
 def test_acquisition_gradient():
     posteriors = [regression(seed).posterior for seed in (0, 1)]
-    factors = [Factor(posteriors, expected_improvement(0.8, 1.5)), Factor(posteriors[:1], chance(0.2, -1, 1, 3))]
+    factors = [Factor(posteriors, expected_improvement(0.8, 1.5)), Factor(posteriors[:1], chance(0.2, -1))]
+    factors += [Factor(posteriors, tempered(expected_improvement(5.0))), Factor(posteriors, upright(3, 0.7))]
     acquisition, x = Acquisition(factors), rows(4, 5)
     value, gradient = acquisition.with_gradient(x)
     assert value == pytest.approx(acquisition(x))

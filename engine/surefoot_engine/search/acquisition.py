@@ -16,6 +16,8 @@ Link = Callable[[Array, Array], tuple[Array, Array, Array]]
 """From a posterior's mean and variance to a log value, and its derivatives in each of the two."""
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
+_NEGLIGIBLE = -8.0
+_WALL = 30.0
 
 
 class Factor(NamedTuple):
@@ -86,11 +88,38 @@ def expected_improvement(best: float, widening: float = 1.0) -> Link:
     return link
 
 
-def chance(bound: float, side: float = 1.0, noise: float = 0.0, power: float = 1.0) -> Link:
-    """power log P(f + noise is beyond the bound): above it for side 1, and below it for side -1."""
+def tempered(link: Link) -> Link:
+    """The link with its very low values drawn in, in the same order.
+
+    Where no improvement is expected its log is hugely negative, and would outweigh any risk taken to escape that.
+    """
+
+    def softer(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
+        value, in_mean, in_variance = link(mean, variance)
+        depth = np.maximum(_NEGLIGIBLE - value, 0)
+        return np.maximum(value, _NEGLIGIBLE) - np.log1p(depth), in_mean / (1 + depth), in_variance / (1 + depth)
+
+    return softer
+
+
+def upright(caution: float, least: float) -> Link:
+    """caution log p, for the chance p under a probit classifier, with a steep wall where p falls below `least`."""
+    probability, floor = chance(0.0, noise=1.0), math.log(least)
+
+    def link(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
+        value, in_mean, in_variance = probability(mean, variance)
+        shortfall = np.maximum(value / floor - 1, 0)
+        slope = caution - 2 * _WALL * shortfall / floor
+        return caution * value - _WALL * shortfall**2, slope * in_mean, slope * in_variance
+
+    return link
+
+
+def chance(bound: float, side: float = 1.0, noise: float = 0.0) -> Link:
+    """log P(f + noise is beyond the bound): above it for side 1, and below it for side -1."""
 
     def link(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
         tilted = gp.Threshold().tilted(side, mean - bound, variance + noise)
-        return power * tilted.log_probability, power * tilted.slope, power * tilted.variance_slope
+        return tilted.log_probability, tilted.slope, tilted.variance_slope
 
     return link

@@ -63,10 +63,11 @@ def _conversion(theirs: Array, ours: Array) -> tuple[float, float]:
     if not len(theirs) or not len(ours):
         return 1.0, 0.0
     their_level, our_level = float(np.median(theirs)), float(np.median(ours))
-    their_width = float(np.ptp(theirs))
-    their_size, our_size = float(np.abs(theirs).max()), float(np.abs(ours).max())
+    # Quantiles, so that a wild reading on either side changes nothing.
+    their_width, our_width = (float(np.ptp(np.quantile(y, [0.1, 0.9], method="nearest"))) for y in (theirs, ours))
+    their_size, our_size = abs(their_level) + their_width, abs(our_level) + our_width
     is_comparable = their_size < 20 * our_size < 400 * their_size and abs(our_level - their_level) < 5 * their_width
     if is_comparable or not their_width or not our_size:
         return 1.0, 0.0
-    gain = (float(np.ptp(ours)) or our_size) / their_width
+    gain = (our_width or our_size) / their_width
     return gain, our_level - gain * their_level

@@ -6,7 +6,7 @@ from surefoot_engine.gp import Array
 
 from .prediction import NoRecommendation
 from .recommendation import rows_of, standings
-from .strategy import Situation
+from .situation import Situation
 
 _CLOSING_SHARE = 0.06
 _PROBE_AFTER = 20

@@ -16,10 +16,12 @@ TREND = True
 _CTREND = True
 _START = 0.3
 _LATENT_VARIANCE = 4.0
-_NOISE = 0.02
+_NOISE = 0.06
 _NOISE_SD = 2.0
 _VAR_SD = 1.5
 _TREND_PRIOR = -2.0
+_SLOPE = -2.0
+_BOWL = -2.0
 _LENGTH = 0.2
 _LENGTH_SD = 1.0
 _LENGTH_SPREAD = 0.5
@@ -65,7 +67,7 @@ class Trend(gp.Kernel):
         )
 
     def prior(self, inputs: int) -> gp.LogDensity:
-        return gp.student(_TREND_PRIOR, 2.0)
+        return gp.student(np.array([_SLOPE, _TREND_PRIOR, _BOWL]), 2.0)
 
     @property
     def bounds(self) -> Array:
@@ -165,6 +167,32 @@ def _index(tasks: Array, count: int) -> NDArray[np.intp]:
     return np.clip(np.rint(tasks), 0, count - 1).astype(np.intp)
 
 
+class RQ(gp.Stationary):
+    _stretch = 1.6
+
+    def _profile(self, s):
+        s += 1
+        inv = np.reciprocal(s, out=s)
+        k = self.variance * np.sqrt(inv)
+        return k, k * inv
+
+
+class Tail(gp.Stationary):
+    _stretch = 1.2
+
+    def _profile(self, s):
+        inverse = np.sqrt(s, out=s)
+        inverse += 1
+        np.reciprocal(inverse, out=inverse)
+        scaled = self.variance * inverse
+        return scaled * (2 - inverse), 2 * scaled * inverse * inverse
+
+
+KERNELS["rq"] = RQ
+KERNELS["tail"] = Tail
+_CLENGTH = 0.3
+
+
 def metric_hyper(problem: Problem, tasks: int, restart: int = 0) -> gp.Hyperparameters:
     """Where the fit of a metric starts."""
     return gp.Hyperparameters(_kernel(problem, tasks, 1.0, _START * (1.0, 3.0, 0.4)[restart % 3], TREND), noise=0.05)
@@ -202,6 +230,7 @@ def feasibility_prior(hyper: gp.Hyperparameters, inputs: int) -> gp.LogDensity:
     density, shift = hyper.prior(inputs + 1), np.zeros(len(hyper.theta))
     local = len(local_part(hyper.kernel).theta)
     shift[[0, local, local + 1, local + 2] if _CTREND else 0] = np.log(_LATENT_VARIANCE)
+    shift[1:local] = np.log(_CLENGTH / 0.2)
     return lambda theta: density(theta - shift)
 
 

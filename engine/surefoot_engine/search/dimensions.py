@@ -15,6 +15,7 @@ from surefoot_engine.gp import Array
 
 # Values are rounded to about this share of their range, which keeps them short enough to read and to type.
 _RESOLUTION = 1e-7
+_APART = 0.6
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Categories:
         """A row per option, all about a distance of 1 apart: one-hot, or random signs where that would be too wide."""
         width = 32
         if self.count <= width:
-            return np.eye(self.count) / np.sqrt(2)
+            return _APART * np.eye(self.count) / np.sqrt(2)
         return np.random.default_rng(0).choice([-1.0, 1.0], (self.count, width)) / np.sqrt(2 * width)
 
 

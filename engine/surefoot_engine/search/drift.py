@@ -1,42 +1,95 @@
 """Noticing that the thing being tuned has changed."""
 
+from dataclasses import replace
+
 import numpy as np
+from numpy.typing import NDArray
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
-from .metric import measured, observations
+from .archive import Archive
+from .learning import Learner
+from .metric import MetricModel, measured
+from .outliers import Bulk
 from .runs import PRESENT, Runs
-from .surrogate import Surrogate
 
-_THRESHOLD = 4.0
-
-
-def find_change(surrogate: Surrogate, runs: Runs) -> int | None:
-    """The row of the history from which readings or falls are at a level that earlier ones do not explain, if any."""
-    scores = [(0.0, 0)]
-    if objective := surrogate.metrics[0]:
-        # With the readings that were set aside, since the first ones after a change look wild.
-        upright = measured(runs, 0)
-        data = observations(upright, 0, objective.warp)
-        scores.append(_largest_step(gp.Regression.of(objective.members[0].hyper, data).posterior, upright))
-    if surrogate.classifier:
-        scores.append(_largest_step(surrogate.classifier.posterior, runs))
-    score, row = max(scores)
-    return row if score > _THRESHOLD else None
+_MOST_CHANGES = 4
+_SHORTEST = 3
+_SUSPICION = 2.5
+_EVIDENCE = 6.0
+_FALLS = 4.0
 
 
-def _largest_step(posterior: gp.Posterior, runs: Runs) -> tuple[float, int]:
-    """The score test for a step s, 1 from some run on: s' inverse(C) r / sqrt(s' inverse(C) s) is standard normal.
+def split_at_changes(archive: Archive) -> Archive:
+    """The archive with the changes that its results show. All but the latest few are merged into one."""
+    count = len(archive.history)
+    rows = np.union1d(gp.some_rows(count, 150), np.arange(count)[-150:])
+    for _ in range(2 * _MOST_CHANGES):
+        change = _change_in_readings(archive, rows) or _change_in_falls(archive, rows)
+        if not change:
+            break
+        archive = _split(archive, change)
+    return archive
 
-    A step needs three runs on each side, or one wild reading would pass for a change.
-    """
+
+def _split(archive: Archive, change: int) -> Archive:
+    return replace(archive, changes=(*archive.changes, change)[-_MOST_CHANGES:])
+
+
+def _change_in_readings(archive: Archive, rows: NDArray[np.intp]) -> int | None:
+    """Cheap tests say where a change could be. It is accepted if a model with it has far higher evidence."""
+    rows = _without_glitches(measured(archive.own(rows), 0)).rows
+    runs = measured(archive.with_borrowed(rows), 0)
     present = np.flatnonzero(runs.tasks == PRESENT)
-    if len(present) < 6:
-        return 0.0, 0
+    if len(present) < 3 * _SHORTEST:
+        return None
+    unchanged = _objective(archive, rows)
+    posterior = unchanged.members[0].posterior
+    # The factor is triangular, so these are the errors in predicting each reading from those before it.
+    errors = (posterior.factor @ (unchanged.warp(runs.values[:, 0]) - posterior.prior_mean))[present]
+    tests = (_step_scores(posterior, present), np.abs(errors))
+    places = {_peak(scores) for scores in tests if scores[_peak(scores)] > _SUSPICION}
+    evidence = {
+        change: _objective(_split(archive, change), rows).log_evidence(runs)
+        for change in runs.rows[present[sorted(places)]].tolist()
+    }
+    best = max(evidence, key=evidence.__getitem__, default=None)
+    return best if best and evidence[best] > unchanged.log_evidence(runs) + _EVIDENCE else None
+
+
+def _change_in_falls(archive: Archive, rows: NDArray[np.intp]) -> int | None:
+    runs = archive.with_borrowed(rows)
+    present = np.flatnonzero(runs.tasks == PRESENT)
+    if len(present) < 3 * _SHORTEST or runs.feasible.all():
+        return None
+    scores = _step_scores(Learner(archive.problem, archive.tasks, quick=True).feasibility(runs).posterior, present)
+    return int(runs.rows[present[_peak(scores)]]) if scores[_peak(scores)] > _FALLS else None
+
+
+def _objective(archive: Archive, rows: NDArray[np.intp]) -> MetricModel:
+    """A model that sets nothing aside, since the first readings after a change look wild."""
+    learner = Learner(replace(archive.problem, noisy=False), archive.tasks, quick=True)
+    model = learner.metric(archive.with_borrowed(rows), 0)
+    assert model, "the rows have readings"
+    return model
+
+
+def _without_glitches(runs: Runs) -> Runs:
+    """A far reading with ordinary ones before and after it is no change."""
+    far = np.pad(Bulk.of(runs.values[:, 0]).is_far(runs.values[:, 0]), 1)
+    return runs[~far[1:-1] | far[:-2] | far[2:]]
+
+
+def _step_scores(posterior: gp.Posterior, present: NDArray[np.intp]) -> Array:
+    """The score test for a step s, 1 from each run on: s' inverse(C) r / sqrt(s' inverse(C) s) is standard normal."""
     spreads = np.sqrt(posterior.signs @ _sums_from(posterior.factor[:, present]) ** 2)
-    scores = (np.abs(_sums_from(posterior.weights[present])) / spreads)[3:-2]
-    return float(scores.max()), int(runs.rows[present[3 + scores.argmax()]])
+    return np.asarray(np.abs(_sums_from(posterior.weights[present])) / spreads)
+
+
+def _peak(scores: Array) -> int:
+    """The place of the highest score that leaves enough runs on both sides."""
+    return 2 * _SHORTEST + int(scores[2 * _SHORTEST : 1 - _SHORTEST].argmax())
 
 
 def _sums_from(terms: Array) -> Array:

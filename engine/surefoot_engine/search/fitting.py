@@ -1,7 +1,7 @@
 """Fits: pure functions from results to small records of numbers, and the schedule on which they are made."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from surefoot_engine.gp.data import some_rows
 
 from .archive import Archive
-from .drift import find_change
+from .drift import split_at_changes
 from .focus import Focus
 from .history import History
 from .learning import Learner
@@ -21,7 +21,6 @@ from .surrogate import Surrogate
 
 _VERSION = 1
 _MOST_EXACT = 400
-_MOST_CHANGES = 4
 _EVERY = 10
 
 
@@ -61,7 +60,7 @@ def restarts(count: int) -> int:
 
 def fit(problem: Problem, history: History, restart: int = 0, quick: bool = False) -> Fit:
     """Learn from scratch, so that a fit depends on nothing but the results. A quick one has a bounded cost."""
-    archive = _split_at_changes(Archive(problem, history)) if problem.drift else Archive(problem, history)
+    archive = split_at_changes(Archive(problem, history)) if problem.drift else Archive(problem, history)
     learner, rows = Learner(problem, archive.tasks, restart, quick), np.arange(len(history))
     record: Record = {"changes": archive.changes}
     if len(history) <= _MOST_EXACT:
@@ -86,20 +85,6 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
         "shortlist": _shortlist(problem, overall, runs[admissible & runs.feasible]),
     }
     return Fit(len(history), _score(overall, runs), record)
-
-
-def _split_at_changes(archive: Archive) -> Archive:
-    count = len(archive.history)
-    rows = np.union1d(some_rows(count, 150), np.arange(count)[-150:])
-    changes: list[int] = []
-    for _ in range(2 * _MOST_CHANGES):
-        runs = archive.with_borrowed(rows)
-        change = find_change(Surrogate.exact(Learner(archive.problem, archive.tasks, quick=True), runs), runs)
-        if change is None:
-            break
-        changes.append(change)
-        archive = replace(archive, changes=tuple(changes[-_MOST_CHANGES:]))
-    return archive
 
 
 def _admissible(problem: Problem, history: History, runs: Runs) -> NDArray[np.bool_]:
@@ -131,8 +116,6 @@ def _shortlist(problem: Problem, overall: Surrogate, runs: Runs) -> list[int]:
 
 
 def _score(overall: Surrogate, runs: Runs) -> float:
-    """The log evidence per reading, in the readings' own units so that restarts with other warps compare."""
-    if not (objective := overall.metrics[0]):
-        return 0.0
-    y = objective.trusted(runs).values[:, 0]
-    return float(objective.members[0].log_evidence + np.log(objective.warp.slope(y)).sum()) / max(len(y), 1)
+    """The log evidence per reading, since restarts may set different readings aside."""
+    objective = overall.metrics[0]
+    return objective.log_evidence(runs) / max(len(objective.trusted(runs)), 1) if objective else 0.0

@@ -19,7 +19,6 @@ from .warp import Warp
 _KNEE = 0.0
 _KNEE_SD = 2.0
 _SAMPLES = 6
-_MEAN_SHIFT = 0.0
 _ITERATIONS = 30
 
 
@@ -46,8 +45,6 @@ class Learner:
         if (wild != far).any():
             hyper, warp = self._climb(hyper, runs[~wild], metric)
             model = gp.Regression.of(hyper, observations(runs[~wild], metric, warp))
-        if _MEAN_SHIFT:
-            model = model.with_targets(model.data.y, model.hyper.mean - _MEAN_SHIFT)
         members = [model]
         if self.problem.mcmc and not self.quick:
             prior = metric_prior(hyper, len(self.problem.groups))

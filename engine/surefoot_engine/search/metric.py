@@ -109,6 +109,11 @@ class MetricModel:
             return gp.Prediction(mean, self.recalibration(variance - noise) + noise)
         return first.leave_one_out()
 
+    def log_evidence(self, runs: Runs) -> float:
+        """Of the runs that it was fitted to, in the readings' own units so that models with other warps compare."""
+        y = self.trusted(runs).values[:, self.metric]
+        return self.members[0].log_evidence + float(np.log(self.warp.slope(y)).sum())
+
     def trusted(self, runs: Runs) -> Runs:
         return measured(runs[~np.isin(runs.rows, self.aside)], self.metric)
 

@@ -7,13 +7,13 @@ from scipy.special import ndtri
 
 from surefoot_engine.gp import Array
 
-from .acquisition import Acquisition, Factor, expected_improvement
+from .acquisition import Acquisition, Factor, expected_improvement, upright
 from .beliefs import Beliefs
 from .prediction import Prediction, predict
 from .proposal import Explorer, Region
 from .recommendation import standings
 from .runs import inputs
-from .strategy import safety_factors
+from .safety import limit_factors
 
 _QUANTILES = ndtri((np.arange(200) + 0.5) / 200)
 
@@ -34,10 +34,13 @@ def outlook(beliefs: Beliefs, context: Array) -> Outlook:
     objective = surrogate.metrics[0]
     assert objective, "there are standings, so something was measured"
     region = Region.spanning(problem, beliefs, leaders[0]) if is_sharp else Region.around(problem, leaders[0], 1.0)
-    explorer, best = Explorer(problem, context, region, np.random.default_rng(0)), float(objective.mean(x).max())
+    explorer, best = Explorer(problem, context, region, np.random.default_rng(0), x[:0]), float(objective.mean(x).max())
+
+    safety = limit_factors(problem, surrogate)
+    safety += [Factor([surrogate.classifier.posterior], upright(1.0, 0.5))] if surrogate.classifier else []
 
     def favourite(factor: Factor) -> Array:
-        ranked = explorer.ranked(Acquisition([factor, *safety_factors(problem, surrogate, 1.0)]), leaders)
+        ranked = explorer.ranked(Acquisition([factor, *safety]), leaders)
         return np.concatenate([ranked, beliefs.history.settings[table.runs.rows[[table.leader]]]])[:1]
 
     # Scaled so that a tenth more chance of falling weighs as much as it does in a recommendation.

@@ -7,9 +7,9 @@ from scipy.special import ndtri
 
 from surefoot_engine.gp import Array
 
-from .acquisition import Factor, chance
 from .beliefs import Beliefs
 from .problem import Problem
+from .safety import limit_factors
 from .surrogate import Surrogate
 
 Z90 = float(ndtri(0.95))
@@ -36,16 +36,6 @@ def predict(beliefs: Beliefs, x: Array) -> Prediction:
         for name, values in vars(_predict(beliefs.problem, beliefs.near, x[sharp])).items():
             getattr(prediction, name)[sharp] = np.where(np.isnan(values), getattr(prediction, name)[sharp], values)
     return prediction
-
-
-def limit_factors(problem: Problem, surrogate: Surrogate) -> list[Factor]:
-    """The chance of meeting each bound of each limited metric that has been measured."""
-    return [
-        Factor(model.posteriors, chance(float(model.warp(np.array(sign * bound))), sign * side))
-        for limit, model, sign in zip(problem.limits, surrogate.metrics[1:], problem.signs[1:], strict=True)
-        for bound, side in ((limit.low, 1.0), (limit.high, -1.0))
-        if model and np.isfinite(bound)
-    ]
 
 
 def _predict(problem: Problem, surrogate: Surrogate, x: Array) -> Prediction:

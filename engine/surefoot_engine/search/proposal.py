@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
@@ -27,10 +28,11 @@ class Region(NamedTuple):
 
     @classmethod
     def around(cls, problem: Problem, centre: Array, reach: Array | float) -> "Region":
-        """Choices have no neighbours, so they are never confined."""
+        """It takes in the neighbours of a stepped value. Choices have none, so they are never confined."""
         space = problem.space
         centre = np.where(space.periodic, centre, np.clip(centre, 0, 1))
         reach = np.where(space.categorical, 1.0, np.minimum(reach, np.where(space.periodic, 0.5, 1.0)))
+        reach = np.maximum(reach, np.minimum(0.8 * space.cell, 0.5 + ~space.periodic))
         low, high = centre - reach, centre + reach
         low, high = np.where(space.periodic, (low, high), np.clip((low, high), 0, 1))
         held = space.points(space.settings(centre[None]))[0]
@@ -60,10 +62,14 @@ class Region(NamedTuple):
 
 @dataclass(frozen=True)
 class Explorer:
+    """Looks within a region, but no nearer than `clearance` to the inputs in `busy`."""
+
     problem: Problem
     context: Array
     region: Region
     rng: np.random.Generator
+    busy: Array
+    clearance: float = 0.0
 
     def candidates(self, leaders: Array) -> Array:
         """Points at every scale around the leaders, and others across the region."""
@@ -77,19 +83,19 @@ class Explorer:
             redrawn = space.is_discrete & (rng.random(near.shape) < 1 / (1 + space.is_discrete.sum()))
             near = np.where(redrawn, self.region.sample(rng, _NEAR), np.where(space.categorical, origins, near))
         points = np.concatenate([near, self.region.sample(rng, _FAR)])
-        return space.points(space.settings(points)) if space.constraints else points
+        return space.points(space.settings(points)) if space.constraints or space.is_discrete.any() else points
 
     def ranked(self, acquisition: Acquisition, leaders: Array) -> Array:
         """Settings that meet the constraints, the most promising first."""
         space = self.problem.space
         points = self.candidates(leaders)
-        values = acquisition(self.inputs(points))
+        values = self._values(acquisition, points)
         # The best from afar climbs too, or the search would never leave the first hill that it found.
         starts = np.append(np.argsort(-values[:_NEAR])[: _CLIMBERS - 1], _NEAR + np.argmax(values[_NEAR:]))
         summits = self._climbed(acquisition, points[starts])
         settings = space.settings(np.concatenate([summits, points[np.argsort(-values)[:16]]]))
         settings = settings[space.allows(settings)]
-        return settings[np.argsort(-acquisition(self.inputs(space.points(settings))), kind="stable")]
+        return settings[np.argsort(-self._values(acquisition, space.points(settings)), kind="stable")]
 
     def drawn(self, objective: gp.Posterior, safety: Acquisition, leaders: Array) -> Array:
         """Settings ranked by one draw of the objective (Thompson sampling), with those likely to fail put last."""
@@ -103,6 +109,11 @@ class Explorer:
     def inputs(self, points: Array) -> Array:
         return inputs(self.problem, points, self.context)
 
+    def _values(self, acquisition: Acquisition, points: Array) -> Array:
+        x = self.inputs(points)
+        crowding = np.maximum(self.clearance - cdist(x, self.busy).min(axis=1, initial=np.inf), 0)
+        return np.asarray(acquisition(x) - 1e9 * crowding)
+
     def _climbed(self, acquisition: Acquisition, starts: Array) -> Array:
         """All starts climb as one problem, which costs little more than one of them."""
         space, (low, high) = self.problem.space, self.region
@@ -114,5 +125,7 @@ class Explorer:
             value, gradient = acquisition.with_gradient(x)
             return float(value.sum()), space.pull_back(x, gradient).ravel()
 
-        bounds = np.stack([np.where(space.categorical, starts, edge).ravel() for edge in (low, high)], axis=1)
+        # Between coarse steps lies doubt that no trial can remove, and it would draw a climber to where it cannot go.
+        held = space.categorical | (space.cell > 0.04)
+        bounds = np.stack([np.where(held, starts, edge).ravel() for edge in (low, high)], axis=1)
         return gp.maximize(height, starts.ravel(), bounds, _STEPS, 1e-2).theta.reshape(starts.shape)

@@ -19,7 +19,7 @@ from .constraints import Constraint, Polytope
 from .dimensions import Categories, Range
 
 # Opposite phases lie about as far apart as the quartiles of a plain range.
-_RADIUS = 1 / math.pi
+_RADIUS = 0.22
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ class Space:
     def free(self) -> NDArray[np.bool_]:
         """The parameters that the search can vary."""
         return np.array([each.fixed is None and each.count > 1 for each in self.ranges], dtype=bool)
+
+    @cached_property
+    def cell(self) -> Array:
+        """The width of one step in 0..1, or 0 where there are no steps."""
+        return 1 / self._count
 
     @cached_property
     def floor(self) -> Array:

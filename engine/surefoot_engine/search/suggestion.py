@@ -11,7 +11,8 @@ from .beliefs import Beliefs
 from .confirmation import worth_repeating
 from .proposal import Region
 from .recommendation import rows_of
-from .strategy import Plan, Situation, plan
+from .situation import Situation
+from .strategy import Plan, plan
 
 
 def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: Array) -> Array:
@@ -35,6 +36,9 @@ def _next(situation: Situation) -> Array | None:
     if problem.noisy and problem.acquisition != "random" and (repeat := worth_repeating(situation)) is not None:
         return repeat
     wishes = plan(situation)
+    if problem.noisy and problem.acquisition == "random" and len(wishes.settings):
+        # Passing over repeats would bias a baseline that should be plain.
+        return np.asarray(wishes.settings[0])
     for setting in chain(wishes.settings, _alternatives(situation, wishes)):
         if _is_within_steps(situation, wishes, setting) and not _was_tried(situation, setting):
             return setting

@@ -1,0 +1,77 @@
+"""What holds the search back: falls, limits on other metrics, and trials that never report."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from surefoot_engine import gp
+from surefoot_engine.gp import Array
+
+from .acquisition import Factor, chance, upright
+from .covariance import feasibility_hyper
+from .problem import Problem
+from .situation import Situation
+from .surrogate import Surrogate
+
+CAUTION = 3.0
+"""The power on the chance of staying upright. Above 1, because a fall costs more than the trial that it wastes."""
+
+_BOLDEST = 0.5
+_SHYING = 1.0
+_MEMORY = 0.9
+_FIRST_STRIDE = 0.1
+_GROWTH = 1.15
+_CAREFUL = 3.0
+_CAREFUL_STRIDE = 0.15
+
+
+def stride(situation: Situation) -> float:
+    """How far to go from settings that work: a little at first, and further while nothing falls."""
+    problem, feasible = situation.beliefs.problem, situation.beliefs.history.feasible
+    if problem.start is None:
+        return 1.0
+    # Each fall undoes the growth of several trials.
+    reach = float(_FIRST_STRIDE * _GROWTH ** np.clip(len(feasible) - 1 - 4 * np.count_nonzero(~feasible), -3, 20))
+    return reach if problem.max_risk is None else min(reach, _CAREFUL_STRIDE * (problem.max_risk / 0.03) ** 0.5)
+
+
+def fall_factors(situation: Situation, surrogate: Surrogate, known: Array) -> list[Factor]:
+    """The chance of staying upright, with a floor that rises after each fall and sinks again while none come.
+
+    The floor never rules out all of the `known` inputs, which have worked.
+    """
+    if not surrogate.classifier:
+        return []
+    max_risk, feasible = situation.beliefs.problem.max_risk, situation.beliefs.history.feasible
+    latest = feasible[:-60:-1]
+    risk = _BOLDEST * np.exp(-_SHYING * (_MEMORY ** np.arange(len(latest))) @ ~latest)
+    if max_risk is not None:
+        overdraft = np.count_nonzero(~feasible) - max_risk * len(feasible)
+        risk = min(risk, _CAREFUL * max_risk * np.exp(-np.clip(overdraft, -1, 5)))
+    least = min(1 - risk, surrogate.classifier.probability(known).max(), 1 - 1e-4)
+    return [Factor([surrogate.classifier.posterior], upright(CAUTION, max(float(least), 0.01)))]
+
+
+def limit_factors(problem: Problem, surrogate: Surrogate) -> list[Factor]:
+    """The chance of meeting each bound of each limited metric that has been measured."""
+    return [
+        Factor(model.posteriors, chance(float(model.warp(np.array(sign * bound))), sign * side))
+        for limit, model, sign in zip(problem.limits, surrogate.metrics[1:], problem.signs[1:], strict=True)
+        for bound, side in ((limit.low, 1.0), (limit.high, -1.0))
+        if model and np.isfinite(bound)
+    ]
+
+
+def loss_factors(situation: Situation) -> list[Factor]:
+    """The chance of hearing back, where trials are lost again and again. It steers the search, and nothing else."""
+    beliefs = situation.beliefs
+    if len(situation.lost) < 2:
+        return []
+    lost = situation.inputs_of(situation.lost[-24:])
+    lost = lost[(cdist(lost, lost) < 0.15 * np.sqrt(len(beliefs.problem.space))).sum(axis=1) > 1]
+    if not len(lost):
+        return []
+    heard = beliefs.present.x
+    heard = heard[np.argsort(cdist(heard, lost).min(axis=1))[:48]]
+    labels = gp.Labels(np.concatenate([heard, lost]), np.arange(len(heard) + len(lost)) < len(heard))
+    classifier = gp.Classifier.of(feasibility_hyper(beliefs.problem, 1), labels, tolerance=0.1)
+    return [Factor([classifier.posterior], upright(CAUTION, 0.6))]

@@ -1,0 +1,49 @@
+"""Everything that one suggestion is made from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from surefoot_engine.gp import Array
+
+from .beliefs import Beliefs
+from .runs import inputs
+
+_MOST_BUSY = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """`running` and `lost` hold the settings and then the context of each trial."""
+
+    beliefs: Beliefs
+    context: Array
+    running: Array
+    lost: Array
+    rng: np.random.Generator
+
+    @property
+    def started(self) -> int:
+        return len(self.beliefs.history) + len(self.running) + len(self.lost)
+
+    @cached_property
+    def trials_left(self) -> float:
+        problem, ids = self.beliefs.problem, self.beliefs.history.trial_ids
+        # The runs of one trial stand together.
+        finished = np.count_nonzero(np.diff(ids)) + 1 if len(ids) else 0
+        return np.inf if problem.budget is None else problem.budget - finished - len(self.running)
+
+    @property
+    def has_room(self) -> bool:
+        return self.beliefs.problem.space.size > len(self.beliefs.history) + len(self.running) + 1
+
+    @cached_property
+    def busy(self) -> Array:
+        """The trials whose surroundings need no other just now: the running ones, and the last to be lost."""
+        return np.concatenate([self.running[-_MOST_BUSY:], self.lost[-1:]])
+
+    def inputs_of(self, trials: Array) -> Array:
+        problem = self.beliefs.problem
+        size = len(problem.space)
+        return inputs(problem, problem.space.points(trials[:, :size]), trials[:, size:])
