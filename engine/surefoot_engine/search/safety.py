@@ -74,4 +74,4 @@ def loss_factors(situation: Situation) -> list[Factor]:
     heard = heard[np.argsort(cdist(heard, lost).min(axis=1))[:48]]
     labels = gp.Labels(np.concatenate([heard, lost]), np.arange(len(heard) + len(lost)) < len(heard))
     classifier = gp.Classifier.of(feasibility_hyper(beliefs.problem, 1), labels, tolerance=0.1)
-    return [Factor([classifier.posterior], upright(CAUTION, 0.6))]
+    return [Factor([classifier.posterior], upright(CAUTION, 0.8))]
