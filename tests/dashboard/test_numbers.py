@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import surefoot
 from surefoot_apps.dashboard.dimensions import Numbers
-from surefoot_apps.dashboard.rendering import number, percent
+from surefoot_apps.dashboard.rendering import chance, number, percent
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
@@ -19,6 +19,7 @@ def test_a_written_number_is_true_to_its_scale(value, scale):
 
 def test_a_small_chance_is_not_written_as_none():
     assert [percent(share) for share in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
+    assert [chance(probability) for probability in (0, 0.5, 1)] == ["<1%", "50%", ">99%"]
 
 
 @pytest.mark.parametrize(
