@@ -42,7 +42,7 @@ def test_health_and_reflection_answer(server):
 
 
 def test_many_clients_and_a_reader_lose_nothing(server, create):
-    study = create(cube(4), acquisition="random")
+    study = create(cube(2))
     finished = threading.Event()
 
     def work(number):

@@ -15,6 +15,7 @@ MAX_PREDICTIONS = 10_000
 MAX_RUNS = 10_000
 MAX_TRIALS = 1_000_000
 MAX_NAME = 200
+MAX_LEASE_SECONDS = 366 * 24 * 3600
 MAX_TEXT_BYTES = 64 * 1024
 MAX_RECORD_BYTES = 1024 * 1024
 """For one definition, or one trial with its corrections, so that several always fit in a message."""
@@ -44,6 +45,11 @@ def check_not_negative(field: str, value: float) -> None:
 def check_positive(field: str, value: float) -> None:
     if not 0 < value <= MAX_MAGNITUDE:
         raise Invalid(f"{field} is {shown(value)}; give a finite number above 0")
+
+
+def check_lease(seconds: float) -> None:
+    if not 0 < seconds <= MAX_LEASE_SECONDS:
+        raise Invalid(f"lease_seconds is {shown(seconds)}; give more than 0 seconds, and at most a year")
 
 
 def check_text(field: str, text: str) -> None:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_service.store import Store, receipts
 from surefoot_service.studies.change import Change, changing
-from surefoot_service.studies.checks import check_label, check_text
+from surefoot_service.studies.checks import check_label, check_lease, check_text
 from surefoot_service.studies.errors import Conflict, Invalid, WrongState, shown
 from surefoot_service.studies.owners import Owners
 from surefoot_service.studies.packing import is_lost
 from surefoot_service.studies.results import Names, check_result, overlay, settle
-from surefoot_service.studies.suggestions import check_lease
 
 
 @dataclass(frozen=True)
