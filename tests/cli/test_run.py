@@ -70,6 +70,21 @@ def test_an_early_failure_is_blamed_only_once_the_command_has_worked(cli, study)
     assert states(study) == ["infeasible", "completed", "completed", "completed"]
 
 
+def test_quick_crashes_do_not_condemn_a_command_that_is_still_working(cli, new_study):
+    study = new_study({"x": Float(0, 1)}, acquisition="random")
+    job = script(
+        "case $1 in 1) until [ -e 6 ]; do sleep 0.02; done; sleep 0.3;; [2-6]) touch $1; exit 1;; esac; echo $2"
+    )
+    cli("run", study.name, "--jobs", 2, "--trials", 7, *job)
+    assert states(study) == ["completed", *["infeasible"] * 5, "completed"]
+
+
+def test_a_crash_at_the_first_settings_does_not_end_the_run(cli, new_study):
+    study = new_study({"x": Float(0, 1)}, start={"x": 0.5}, budget=3)
+    cli("run", study.name, *script("[ $2 != 0.5 ] && echo $2"))
+    assert states(study) == ["infeasible", "completed", "completed"]
+
+
 def test_the_time_limit_ends_the_command_and_its_children(cli, study):
     job = script("[ $1 = 2 ] && { sleep 60 & echo $! >> pids; wait; }; echo $2")
     cli("run", study.name, "--trials", 2, "--time-limit", 0.7, *job)
@@ -95,6 +110,12 @@ def test_the_time_limit_ends_the_command_and_its_children(cli, study):
 def test_a_broken_command_stops_the_run_and_blames_no_settings(cli, study, job, message):
     assert message in cli("run", study.name, "--jobs", 2, *job, code=1).err.partition("surefoot: ")[2]
     assert set(states(study)) == {"abandoned"}
+
+
+def test_a_command_that_never_works_is_given_up_even_with_no_budget(cli, new_study):
+    study = new_study({"x": Float(0, 1)})
+    cli("run", study.name, *script("exit 1"), code=1)
+    assert states(study) == ["abandoned"] * 5
 
 
 def test_a_command_that_breaks_later_stops_the_run_too(cli, new_study):

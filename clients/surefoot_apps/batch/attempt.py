@@ -39,7 +39,8 @@ class Attempt:
     value: Any = None
 
 
-def attempt(arguments: list[str], time_limit: float | None, interrupted: Callable[[], bool]) -> Attempt:
+def attempt(arguments: list[str], time_limit: float | None, interruption: Callable[[], str]) -> Attempt:
+    """`interruption` returns a reason once the command should stop."""
     # Files, unlike pipes, need no reader, and cannot be held open by something that the command leaves running.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         try:
@@ -49,11 +50,11 @@ def attempt(arguments: list[str], time_limit: float | None, interrupted: Callabl
             )
         except OSError as error:
             return Attempt(Ending.BROKEN, f"cannot start {arguments[0]!r}: {error.strerror}")
-        code = _wait(process, math.inf if time_limit is None else time_limit, interrupted)
+        code = _wait(process, math.inf if time_limit is None else time_limit, interruption)
         error_output = _tail(errors, _ERROR_BYTES)
         last_line = _last_line(_tail(output, _OUTPUT_BYTES))
-    if code != 0 and interrupted():
-        return Attempt(Ending.STOPPED, "interrupted")
+    if code != 0 and interruption():
+        return Attempt(Ending.STOPPED, interruption())
     if code is None:
         return Attempt(Ending.FAILED, f"took more than {time_limit:g} s", error_output)
     if code == 0:
@@ -67,10 +68,10 @@ def attempt(arguments: list[str], time_limit: float | None, interrupted: Callabl
     return Attempt(Ending.BROKEN if code in _CANNOT_RUN_EXIT_CODES else Ending.FAILED, how, error_output)
 
 
-def _wait(process: subprocess.Popen[bytes], time_limit: float, interrupted: Callable[[], bool]) -> int | None:
+def _wait(process: subprocess.Popen[bytes], time_limit: float, interruption: Callable[[], str]) -> int | None:
     """The exit code, or None if the command had to be stopped."""
     end = time.monotonic() + time_limit
-    while not interrupted() and time.monotonic() < end:
+    while not interruption() and time.monotonic() < end:
         with suppress(subprocess.TimeoutExpired):
             return process.wait(_POLL_SECONDS)
     if process.poll() is not None:

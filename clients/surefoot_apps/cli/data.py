@@ -13,6 +13,7 @@ import surefoot
 from surefoot_apps.cli import options
 from surefoot_apps.cli.options import Address, Credentials, Json, Name, connect, repeatable
 from surefoot_apps.cli.output import confirm_done, count, printable, progress_bar, say, tell_user
+from surefoot_apps.files.batches import read_ahead
 
 _COLUMNS, _READING, _DRAFTING = "Columns", "Reading the file", "Drafting a study"
 _ANSWERS = {"failed": "infeasible", "worked": "feasible", "neither": "ignore"}
@@ -161,10 +162,8 @@ def _all_trials(study: surefoot.Study, with_bar: bool) -> Iterator[surefoot.Tria
     bar = progress_bar()
     bar.disable = bar.disable or not with_bar
     with bar:
-        task = bar.add_task("exporting", total=None)
-        for page in study.pages():
-            yield from page.trials
-            bar.update(task, total=page.total, advance=len(page.trials))
+        trials = read_ahead(trial for page in study.pages() for trial in page.trials)
+        yield from bar.track(trials, total=sum(vars(study.counts).values()), description="exporting")
 
 
 def _write_whole(path: Path, chunks: Iterable[bytes]) -> None:

@@ -15,7 +15,7 @@ from surefoot_apps.cli.options import Address, Credentials, Json, Name
 from surefoot_apps.cli.output import brief, count, print_json, printable, progress_bar, say, tell_user
 from surefoot_apps.cli.trials import describe
 
-_BEST_EVERY_SECONDS = 2.0
+_LOOK_SPACING = 10  # Asking for the best so far takes at most a tenth of the time.
 
 
 def run(
@@ -44,6 +44,8 @@ def run(
     from surefoot_apps.batch.runner import Runner
 
     study = surefoot.connect(address, credentials=credentials).study(name)
+    # The progress bar must never wait for a server that is away, or Ctrl-C would wait with it.
+    onlooker = surefoot.Study(surefoot.connect(address, credentials=credentials, timeout=0), study.message)
     template = Template(command, study.definition)
     if template.unused:
         tell_user(f"Warning: the command has no {', '.join('{' + key + '}' for key in template.unused)}.")
@@ -63,15 +65,15 @@ def run(
     try:
         with progress_bar() as bar:
             task = bar.add_task("", total=_trials_left(study, trials))
-            shown = 0.0
+            next_look = 0.0
             for trial in runner.run():
                 if trial.state != "abandoned":
                     bar.advance(task)
                 if bar.disable or trial.state != "completed":
                     tell_user(describe(trial))
-                if not bar.disable and not received and time.monotonic() - shown > _BEST_EVERY_SECONDS:
-                    bar.update(task, description=_best_so_far(study, conditions))
-                    shown = time.monotonic()
+                if not bar.disable and not received and (now := time.monotonic()) > next_look:
+                    bar.update(task, description=_best_so_far(onlooker, conditions))
+                    next_look = now + _LOOK_SPACING * (time.monotonic() - now)
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -1,6 +1,7 @@
 """Commands for one trial at a time: for a shell script, a job array, or a person with a stopwatch."""
 
 import shlex
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -104,6 +105,8 @@ def tell(
     message = client.courier.send(report, definition)
     trial = surefoot.Trial(study or client.study(name), message)
     confirm_done(as_json, trial, describe(trial))
+    with suppress(surefoot.Error):  # Earlier reports that cannot go now just wait on.
+        client.flush()
 
 
 def _study_if_reachable(client: surefoot.Client, name: str) -> surefoot.Study | None:

@@ -90,8 +90,8 @@ class Columns:
             if column not in self.table.header and name in self.table.header and column in (*declared, *known):
                 column, name = name, column
             (self.settings if name in declared else self.metrics)[name] = self.take(column)
-        for index in map(self.take, self._choices.metric):
-            self._keep_as_metric(index, known)
+        for column in self._choices.metric:
+            self._keep_as_metric(self.take(column), known)
         wanted = [(self.settings, name, "param.", each.unit) for name, each in declared.items()]
         wanted += [(self.metrics, name, "metric.", definition.unit * (name == known[0])) for name in known]
         wanted = [each for each in wanted if each[1] not in each[0] and each[1] not in self._choices.constants]
@@ -118,11 +118,15 @@ class Columns:
                 self.fields.setdefault("worker", index)
             elif word == "stderr" or name.startswith("stderr."):
                 self.stderr[name.partition(".")[2] or objective] = index
-            elif self.is_export or (word not in _COUNTERS and any(map(str.strip, self.table.columns[index]))):
+            elif self.is_export or not self._is_counter_or_empty(word, index):
                 continue
             del self.free[index]
         if not self.time and not self.is_export:
             self._take_time()
+
+    def _is_counter_or_empty(self, word: str, index: int) -> bool:
+        content = "".join(self.table.columns[index]).strip()
+        return not content or (word in _COUNTERS and content.replace(" ", "").isdigit())
 
     def _take_time(self) -> None:
         cells = self.table.columns

@@ -4,12 +4,12 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 import surefoot
 from surefoot.space import Value, decode_option
 from surefoot_api.v1 import surefoot_pb2 as pb
+from surefoot_apps.files.batches import batches
 from surefoot_apps.files.records import correction_records, trial_record
 from surefoot_apps.files.times import write_time
 from surefoot_apps.files.values import spell
@@ -18,8 +18,6 @@ FIRST_FIELDS = ("trial", "state")
 MIDDLE_FIELDS = ("infeasible", "time", "notes", "worker", "excluded", "abandon_reason")
 LAST_FIELDS = ("origin", "created", "details", "trial_key")
 PREFIXES = ("trial.", "param.", "metric.", "stderr.")
-
-_TRIALS_PER_CHUNK = 1000
 
 
 def as_text(text: str) -> str:
@@ -39,7 +37,7 @@ def option_cell(option: Value, choice: surefoot.Choice) -> str:
 
 
 def jsonl_chunks(trials: Iterable[surefoot.Trial]) -> Iterator[str]:
-    for batch in _batches(trials):
+    for batch in batches(trials):
         yield "".join(json.dumps(trial_record(trial)) + "\n" for trial in batch)
 
 
@@ -47,14 +45,8 @@ def csv_chunks(study: surefoot.Study, trials: Iterable[surefoot.Trial]) -> Itera
     """Pieces of text that make up the file, the header first."""
     layout = _Layout(study)
     yield _csv([layout.header()])
-    for batch in _batches(trials):
+    for batch in batches(trials):
         yield _csv(row for trial in batch for row in layout.rows(trial))
-
-
-def _batches(trials: Iterable[surefoot.Trial]) -> Iterator[list[surefoot.Trial]]:
-    remaining = iter(trials)
-    while batch := list(islice(remaining, _TRIALS_PER_CHUNK)):
-        yield batch
 
 
 def _csv(rows: Iterable[list[Any]]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import surefoot
 from surefoot_api.v1 import surefoot_pb2 as pb
+from surefoot_apps.files.batches import read_ahead
 from surefoot_apps.files.columns import Choices, Columns
 from surefoot_apps.files.records import read_trial_record
 from surefoot_apps.files.rows import Rows
@@ -35,6 +36,8 @@ def read_log(path: Path, study: surefoot.Study, choices: Choices) -> Log:
     definition = study.definition
     text = read_text(path, choices.encoding)
     if is_json(text) and {"key", "params", "runs"} <= next(json_records(text), (0, {}))[1].keys():
+        if choices.map or choices.constants or choices.ignore:
+            raise surefoot.InvalidArgument("a JSON Lines export has no columns to map; export the study as CSV instead")
         return Log(_exported_records(text, definition), text.count('"runs"'))
     declared = {**definition.parameters, **definition.context}
     names = [*declared, definition.objective, *(column for column, _ in choices.map)]
@@ -52,7 +55,7 @@ def send_log(log: Log, study: surefoot.Study, advance: Callable[[int], None] = l
     lines: list[int] = []
 
     def trials() -> Iterator[pb.Trial]:
-        for line, trial in log.trials:
+        for line, trial in read_ahead(log.trials):
             lines.append(line)
             if len(lines) % 500 == 0:
                 advance(len(lines))

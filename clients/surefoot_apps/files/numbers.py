@@ -79,7 +79,7 @@ class Numbers:
         suspects = [index for index, text in enumerate(texts) if "," in text and _NUMBER_WITH_COMMA.search(text)]
         if not any(map(self.is_numeric, suspects)):
             return "."
-        proven = set()
+        proven: set[str] = set()
         for index in filter(self.is_numeric, range(len(self._table.columns))):
             for word in map(_tidy, set(self._table.columns[index])):
                 marks = [mark for mark, style in _STYLES.items() if style.fullmatch(word)]

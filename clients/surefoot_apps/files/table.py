@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -58,7 +58,7 @@ def is_json(text: str) -> bool:
 
 def json_records(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object with its line number; in one JSON array, with its place instead."""
-    lines = [text] if text.lstrip().startswith("[") else io.StringIO(text, newline=None)
+    lines = [text] if text.lstrip().startswith("[") else _lines(text)
     for number, line in enumerate(lines, 1):
         if line.isspace() or line.lstrip().startswith(("//", "#", "```")):
             continue
@@ -103,16 +103,19 @@ def _cell(value: object) -> str:
     return repr(value) if type(value) is float else "" if value is None else spell(value)
 
 
-def _records(text: str, separator: str) -> Any:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+def _lines(text: str) -> Iterator[str]:
+    """Splits only at line ends, unlike `splitlines`, and takes a quarter of the memory of `StringIO`."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+
+
+def _records(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _csv_table(text: str, expected: set[str], options: set[str]) -> Table:
     csv.field_size_limit(2**31 - 1)
     separator, header_line, header = _find_header(text, expected)
-    body = io.StringIO(text, newline="")
-    start = sum(len(line) for line in islice(body, header_line))
-    reader, width = _records(text[start:], separator), len(header)
+    reader, width = _records(islice(_lines(text), header_line, None), separator), len(header)
     rows, lines, line = [], [], header_line + 1
     try:
         for row in reader:
@@ -132,13 +135,13 @@ def _csv_table(text: str, expected: set[str], options: set[str]) -> Table:
 
 def _find_header(text: str, expected: set[str]) -> tuple[str, int, list[str]]:
     """The separator, line and cells of the first row that looks most like a header."""
-    top = list(islice(io.StringIO(text[: 1 << 20], newline=""), _LINES_ABOVE_HEADER))
+    top = list(islice(_lines(text[: 1 << 20]), _LINES_ABOVE_HEADER))
     candidates = []
     for rank, separator in enumerate(_SEPARATORS):
         for number, line in enumerate(top, 1):
             with suppress(csv.Error):
                 line = line.strip().removeprefix("#").strip() if separator == " " else line
-                cells = next(_records(line, separator), [])
+                cells: list[str] = next(_records([line], separator), [])
                 names = {cell.strip() for cell in cells if not _NUMERIC.fullmatch(cell)} - {""}
                 matches = sum(not expected.isdisjoint((fold(name), fold(split_unit(name)[0]))) for name in names)
                 has_numbers = any(map(_NUMERIC.fullmatch, cells))
