@@ -12,7 +12,7 @@ import surefoot
 from benchmarks.gp.approximations import FUNCTIONS
 from benchmarks.gp.common import parser, print_table, robot_arm, standardised, timed
 from benchmarks.gp.scale import INPUTS, NOISE, feasibility, reward
-from tests.processes import ServeProcess
+from tests.processes import ServeProcess, wait_until
 
 
 @contextmanager
@@ -86,12 +86,30 @@ def memory(server):
     return total / 2**20
 
 
+def processor_seconds(server):
+    return sum(sum(process.cpu_times()[:2]) for process in (server, *server.children(recursive=True)))
+
+
+def wait_for_ray(client):
+    """Until Ray has started, the server makes its fits itself."""
+    study = study_of(client, "small", np.zeros((1, 1)), np.zeros(1))
+
+    def is_ready():
+        time.sleep(1)
+        study.add(surefoot.Result({"x0": 0.0}, 0.0))
+        return not study.refit().fitted_on.startswith("server")
+
+    wait_until(is_ready, 300)
+
+
 def large(_, count=100_000):
     rng = np.random.default_rng(0)
     x, test = rng.random((count, INPUTS)), rng.random((2000, INPUTS))
     y = np.where(rng.random(count) < feasibility(x), reward(x) + rng.normal(0, NOISE, count), np.nan)
     with serving("local") as (client, server), ThreadPoolExecutor(1) as background:
+        wait_for_ray(client)
         study, waits, peak = study_of(client, "large", x, y), [], 0.0
+        before = processor_seconds(server)
         refit = background.submit(timed, study.refit)
         while not refit.done():
             trial, _, wait = timed(study.suggest)
@@ -100,11 +118,14 @@ def large(_, count=100_000):
             peak = max(peak, memory(server))
             time.sleep(0.5)
         fitted, _, seconds = refit.result()
+        used = processor_seconds(server) - before
         error, covered = scores(study, test, reward(test))
     figures = {
         "Infeasible": f"{np.isnan(y).mean():.1%}",
-        "Models": f"{fitted.regression} regression, {fitted.classifier} classifier, fitted on {fitted.fitted_on}",
+        "Models": f"{fitted.regression} regression, {fitted.classifier} classifier",
+        "Fitted by": "the server" if fitted.fitted_on.startswith("server") else "Ray",
         "Refit, wall s": f"{seconds:.1f}",
+        "CPU s of the server and Ray meanwhile": f"{used:.1f}",
         "Peak memory of the server and Ray, MiB": f"{peak:.0f}",
         "Suggestions during the refit": len(waits),
         "Their median and longest wait, ms": f"{1000 * np.median(waits):.0f}, {1000 * max(waits):.0f}",

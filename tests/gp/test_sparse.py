@@ -189,3 +189,11 @@ def test_recalibration_recovers_the_size_of_the_errors(variance):
     corrected = gp.recalibration(model, data[100:], data[:100])
     assert corrected(variance).mean() == pytest.approx(np.mean((mean - truth[400:]) ** 2), rel=0.25)
     assert corrected(np.array([1e4])) == pytest.approx(1e4, rel=0.01)
+
+
+def test_recalibration_counts_an_input_that_the_kernel_ignores():
+    rng, x = np.random.default_rng(0), points(600, inputs=2)
+    data = gp.Observations(x, x[:, 0] + 0.2 * np.sin(6 * x[:, 1]) + 0.2 * rng.standard_normal(600))
+    model = gp.SparseRegression.of(gp.Hyperparameters(gp.Matern52(length_scale=[2, 1e5]), noise=0.06), x[:8], data)
+    variance = gp.recalibration(model, data[100:], data[:100])(model.posterior.predict(x).variance)
+    assert variance.mean() == pytest.approx(0.2**2 / 2, rel=0.3)

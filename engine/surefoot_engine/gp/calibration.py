@@ -12,6 +12,8 @@ from .posterior import Prediction
 from .regression import Regression
 from .sparse_regression import SparseRegression
 
+_BINS = 8
+
 
 class Calibration(NamedTuple):
     coverage: float
@@ -56,13 +58,35 @@ def recalibration(model: SparseRegression, checks: Observations, others: Observa
 
     Learned pseudo-inputs capture more of this one function than of a random one, so the variances run large. An exact
     model knows the size of its own errors. Those of the sparse model differ from them by as much as the two models'
-    squared leave-one-out residuals differ, and in that difference the noise cancels.
+    squared leave-one-out residuals differ, and in that difference the noise cancels. To that is added what the
+    kernel has plainly missed, which neither model knows of.
     """
-    noise, sparse = checks.noise(model.hyper.noise), model.leave_one_out(checks)
-    exact = Prediction(*(part[: len(checks)] for part in Regression.of(model.hyper, checks + others).leave_one_out()))
+    data, checked = checks + others, slice(len(checks))
+    noise = data.noise(model.hyper.noise)
+    exact, sparse = Regression.of(model.hyper, data).leave_one_out(), model.leave_one_out(data)
     claimed = np.maximum(sparse.variance - noise, 1e-300)
     weights = 1 / (noise + claimed.mean())
-    exact_error = weights @ np.maximum(exact.variance - noise, 0)
-    error = exact_error + weights @ ((checks.y - sparse.mean) ** 2 - (checks.y - exact.mean) ** 2)
+
+    def average(values: Array) -> float:
+        return float(np.average(values[checked], weights=weights[checked]))
+
+    exact_error = average(np.maximum(exact.variance - noise, 0))
     # A small difference of two estimates is not to be trusted.
-    return Recalibration(float(max(error, 0.3 * exact_error) / (weights @ claimed)), float(np.quantile(claimed, 0.99)))
+    error = max(exact_error + average((data.y - sparse.mean) ** 2 - (data.y - exact.mean) ** 2), exact_error / 2)
+    error += _main_effects(data.x, data.y - sparse.mean, weights)
+    return Recalibration(error / average(claimed), float(np.quantile(claimed[checked], 0.99)))
+
+
+def _main_effects(x: Array, residuals: Array, weights: Array) -> float:
+    """The variance of the residuals that single inputs explain, less one standard error of chance."""
+    pulls, explained, freedom = weights * residuals, 0.0, 0
+    for column in x.T:
+        bins = np.digitize(column, np.quantile(column, np.arange(1, _BINS) / _BINS))
+        mass = np.bincount(bins, weights)
+        # Products of different residuals in one bin: noise adds nothing to them on average.
+        agreement = np.bincount(bins, pulls) ** 2 - np.bincount(bins, pulls**2)
+        if (filled := mass > 0).sum() > 1:
+            explained += (agreement[filled] / mass[filled]).sum()
+            freedom += filled.sum()
+    total = pulls @ residuals
+    return float(np.clip(explained - math.sqrt(2 * freedom) * total / len(x), 0, total) / weights.sum())

@@ -35,7 +35,7 @@ def _checked_regression(
     checks, rest = shuffled[:held], shuffled[held:]
     z = _pseudo_inputs(learner, hyper, rest.x, 200)
     if not learner.quick:
-        z = gp.fit_pseudo_inputs(hyper, z, rest[:20_000], iterations=_share(count, 1 / 150, 15, 60))
+        z = gp.fit_pseudo_inputs(hyper, z, rest[:15_000], iterations=_share(count, 1 / 150, 15, 50))
     model = gp.SparseRegression.of(hyper, z, data)
     return model, gp.recalibration(
         model, checks, rest[: 300 if learner.quick else 1000]
