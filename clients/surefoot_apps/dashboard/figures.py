@@ -48,6 +48,10 @@ def axis(title: str = "", **more: Any) -> Json:
     return {"type": "linear", "title": {"text": plain(title), "standoff": 8}, **style, **more}
 
 
+def trial_axis(last_trial: int, **more: Any) -> Json:
+    return axis("Trial", tickformat=",d", dtick=1 if last_trial < 10 else None, **more)
+
+
 def axis_along(dimension: Dimension, title: str = "", **more: Any) -> Json:
     if dimension.options is None:
         decades = math.log10(dimension.parameter.high / dimension.parameter.low) if dimension.parameter.log else 0

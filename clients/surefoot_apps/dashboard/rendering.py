@@ -40,10 +40,14 @@ def spread(values: Iterable[float | None]) -> float:
 
 
 def percent(share: float) -> str:
-    """Never rounds a chance to certainty."""
     if 0 < share < 0.01:
         return "<1%"
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def chance(probability: float) -> str:
+    """A model's estimate is never written as a certainty."""
+    return percent(min(max(probability, 0.001), 0.999))
 
 
 def counted(count: int, noun: str) -> str:
@@ -78,7 +82,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters.update(
-    number=number, percent=percent, counted=counted, sentence=sentence, moment=moment, spell=spell
+    number=number, percent=percent, chance=chance, counted=counted, sentence=sentence, moment=moment, spell=spell
 )
 _templates.globals.update(link=link, plotly_path=PLOTLY_PATH)
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -1,5 +1,6 @@
 """Serves the dashboard from a thread of the calling process."""
 
+import logging
 import os
 import socket
 import threading
@@ -15,6 +16,9 @@ from surefoot_apps.dashboard.guard import is_loopback
 
 DEFAULT_PORT = 7742
 _EVERY_ADDRESS = ("0.0.0.0", "::")
+
+# A browser seldom answers the closing of an idle TLS connection, and that is no error.
+logging.getLogger("uvicorn.error").addFilter(lambda record: not record.getMessage().startswith("Cancel 0 running"))
 
 Path = str | os.PathLike[str]
 

@@ -24,8 +24,9 @@ def view(subjects: list[Subject]) -> dict[str, Any]:
             curve = figures.best_so_far(subject.study.name, progress.steps, last, f"var(--series-{index})")
             curve["line"]["dash"] = _LINES[index // 4]
             curves.setdefault(subject.objective_label, []).append(curve)
+    trial_axis = figures.trial_axis(max((curve["x"][-1] for data in curves.values() for curve in data), default=0))
     plots = {
-        label: figures.figure(data, showlegend=True, xaxis=figures.axis("Trial"), yaxis=figures.axis(label))
+        label: figures.figure(data, showlegend=True, xaxis=trial_axis, yaxis=figures.axis(label))
         for label, data in curves.items()
     }
     return {"rows": list(zip(subjects, estimates, strict=True)), "plots": plots}

@@ -54,11 +54,11 @@ def _progress_figure(
         "line": {"color": "var(--muted)", "dash": "dash", "width": 1},
         "label": {"text": "changed", "textposition": "end", "textangle": 0, "yanchor": "bottom"},
     }
-    few = not progress.trials or progress.trials[-1].id < 8
+    last_trial = max((trial.id for trial in progress.trials), default=0)
     return figures.figure(
         data,
         showlegend=True,
-        xaxis=figures.axis("Trial", anchor="free", position=0, showgrid=False, dtick=1 if few else None),
+        xaxis=figures.trial_axis(last_trial, anchor="free", position=0, showgrid=False),
         yaxis=figures.axis(
             subject.objective_label, domain=[0.1 if falls else 0, 1], autorangeoptions=clip, visible=bool(measured)
         ),
