@@ -62,6 +62,12 @@ def test_a_wrong_tell_stores_nothing(cli, new_study, arguments, message):
     assert trial.study.trial(1).state == "running"
 
 
+def test_the_demo_runs_on_a_server_of_its_own(cli, client):
+    before = len(client.studies())
+    assert "in 3 trials" in cli("demo", "--trials", 3, "--ray", "off").out
+    assert len(client.studies()) == before
+
+
 def test_exit_codes(cli, new_study):
     name = new_study(budget=1).name
     cli("show", "absent", code=3)

@@ -127,7 +127,7 @@ def _find_study(name: str, address: str | None, credentials: Path | None) -> sur
 
 
 def _ask_about(column: str) -> str:
-    question = printable(f"The column {column!r} is true/false. Does true mean that the run {'/'.join(_ANSWERS)}?")
+    question = printable(f"The column {column!r} may mark falls. Where it is true, the run ({'/'.join(_ANSWERS)})")
     while (answer := typer.prompt(question, err=True).strip().lower()) not in _ANSWERS:
         tell_user(f"Type one of: {', '.join(_ANSWERS)}.")
     return _ANSWERS[answer]

@@ -87,7 +87,7 @@ class Rows:
             return [None] * self._size
         moments = read_times(self._table, indices, self._choices.time_format)
         if self._zone is None and any(isinstance(each, datetime) and not each.tzinfo for each in moments):
-            names = " and ".join(self._table.header[index] for index in indices)
+            names = " and ".join(repr(self._table.header[index]) for index in indices)
             self._table.remarks.append(f"The times in {names} are taken as local time; see --timezone.")
         return moments
 
