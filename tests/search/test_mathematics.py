@@ -15,8 +15,9 @@ from surefoot_engine.search.acquisition import (
     tempered,
     upright,
 )
-from surefoot_engine.search.covariance import Tasks, Trend
 from surefoot_engine.search.learning import warped_evidence
+from surefoot_engine.search.tasks import Tasks
+from surefoot_engine.search.trend import Trend
 from surefoot_engine.search.warp import Warp
 from tests.search.helpers import slopes
 

@@ -10,9 +10,9 @@ from surefoot_engine.gp import Array
 from surefoot_engine.gp.data import some_rows
 
 from .beliefs import Beliefs
-from .covariance import Tasks
 from .prediction import Z90, NoRecommendation, predict
 from .runs import PRESENT
+from .tasks import Tasks
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from .runs import inputs
 _NEAR = 160
 _FAR = 96
 _CLIMBERS = 5
-_STEPS = 15
+_STEPS = 7
 
 
 class Region(NamedTuple):

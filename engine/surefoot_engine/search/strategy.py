@@ -18,8 +18,6 @@ from .surrogate import Surrogate
 _OPENING = 8
 _OPEN_REACH = 0.22
 _WIDEN = 1.0
-_ADAPT = 0.0
-_REACH = 1.0
 _EARLY = 1.3
 _LATE = 0.5
 _CLEARANCE = 0.04
@@ -81,7 +79,7 @@ def _pursue(situation: Situation) -> Plan:
     # Steps are measured from what has worked here, not in another study.
     is_confined = problem.max_step is not None or problem.max_risk is not None
     centre = np.concatenate([known.points[known.own][:1], [problem.home]])[0] if is_confined else leaders[0]
-    reach = min(stride(situation), _REACH) if is_confined or known.own[0] else 1.0
+    reach = stride(situation) if is_confined or known.own[0] else 1.0
     region = Region.spanning(problem, beliefs, centre) if is_focused else Region.around(problem, centre, reach)
     region = region.within_steps(problem, centre)
 
@@ -123,8 +121,7 @@ def _improvement(situation: Situation, objective: MetricModel, best: float) -> L
         best = float(objective.warp(objective.warp.inverse(np.array(best)) + problem.margin))
     if problem.acquisition == "probability_of_improvement":
         return chance(best)
-    roughness = min(np.sqrt(objective.noise) / 0.3, 1.5) if _ADAPT else 1.0
-    widening = 1 + _WIDEN * min(problem.space.free.sum() / 15, 1) * roughness
+    widening = 1 + _WIDEN * min(problem.space.free.sum() / 15, 1)
     if problem.budget:
         widening *= np.interp(situation.trials_left / problem.budget, [0.1, 0.5], [_LATE, _EARLY])
     return expected_improvement(best, widening)
