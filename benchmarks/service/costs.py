@@ -15,6 +15,7 @@ from typing import Any
 import grpc
 import numpy as np
 
+from benchmarks.service.workload import print_header, print_row
 from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_api.v1.surefoot_pb2_grpc import SurefootStub
 from surefoot_service.server import Server
@@ -107,10 +108,9 @@ def main() -> None:
         grpc.insecure_channel(server.address) as channel,
     ):
         columns = [measure(server, SurefootStub(channel), size) for size in arguments.sizes]
-    print("| Milliseconds (processor time) | " + " | ".join(f"{size:,} results" for size in arguments.sizes) + " |")
-    print("|---" + "|--:" * len(columns) + "|")
+    print_header("Milliseconds (processor time)", *(f"{size:,} results" for size in arguments.sizes))
     for task in columns[0]:
-        print(f"| {task} | " + " | ".join(column[task] for column in columns) + " |")
+        print_row(task, *(column[task] for column in columns))
 
 
 if __name__ == "__main__":

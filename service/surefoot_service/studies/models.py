@@ -108,12 +108,13 @@ class Models:
         return fit
 
     def fit_on_schedule(self, study: StudyRow, history: History) -> None:
+        """A fit that is due takes in every run, so that a refit just after a bulk add finds its work done."""
         runs = fit_size(len(history))
         if (self._fit and self._fit.covers(runs)) or not (runs or study.source_ids):
             return
         fit = self._stored_fit(study, history, at_least=runs)  # Another server may have made it.
         if fit is None or not fit.covers(runs):
-            fit = self._make(study, history[:runs], lambda p, h: self._fit_on_ray(study, p, h), thorough=True)
+            fit = self._make(study, history, lambda p, h: self._fit_on_ray(study, p, h), thorough=True)
         self._adopt(study, history, fit)
 
     def fit_everything(self, study: StudyRow, history: History) -> None:
