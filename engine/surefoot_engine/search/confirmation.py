@@ -58,7 +58,7 @@ def _probe(situation: Situation) -> int | None:
         return None
     if (beliefs.repeats != np.arange(len(runs))).any():
         return None
-    highest = int(np.argmax(runs.values[:, 0]))
-    row = int(runs.rows[highest])
+    highest = np.argsort(-runs.values[:, 0])[:8]
+    row = int(runs.rows[highest[0]])
     is_new = len(rows_of(beliefs.history.settings, beliefs.history.settings[row])) == 1
-    return row if is_new and highest != np.argmax(objective.mean(runs.x)) else None
+    return row if is_new and np.argmax(objective.mean(runs.x[highest])) != 0 else None

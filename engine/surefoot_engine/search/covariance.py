@@ -15,19 +15,6 @@ _NOISE = 0.06
 _LATENT_VARIANCE = 4.0
 
 
-class RQ(gp.Stationary):
-    _stretch = 1.6
-
-    def _profile(self, s):
-        s += 1
-        inv = np.reciprocal(s, out=s)
-        k = self.variance * np.sqrt(inv)
-        return k, k * inv
-
-
-KERNELS["rq"] = RQ
-
-
 def metric_hyper(problem: Problem, tasks: int, restart: int = 0) -> gp.Hyperparameters:
     """Local variation plus a trend. Each restart sets out from other length scales."""
     local = _local(problem, 1.0, stretch=3.0**restart)

@@ -19,7 +19,7 @@ from .warp import Warp
 _KNEE = 0.0
 _KNEE_SD = 2.0
 _SAMPLES = 6
-_ITERATIONS = 30
+_ITERATIONS = 20
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from .beliefs import Beliefs
 from .problem import Problem
 from .runs import inputs
 
-_NEAR = 160
-_FAR = 96
-_CLIMBERS = 5
+_NEAR = 64
+_FAR = 48
+_CLIMBERS = 3
 _STEPS = 7
 
 
@@ -93,7 +93,7 @@ class Explorer:
         # The best from afar climbs too, or the search would never leave the first hill that it found.
         starts = np.append(np.argsort(-values[:_NEAR])[: _CLIMBERS - 1], _NEAR + np.argmax(values[_NEAR:]))
         summits = self._climbed(acquisition, points[starts])
-        settings = space.settings(np.concatenate([summits, points[np.argsort(-values)[:16]]]))
+        settings = space.settings(np.concatenate([summits, points[np.argsort(-values)[:8]]]))
         settings = settings[space.allows(settings)]
         return settings[np.argsort(-self._values(acquisition, space.points(settings)), kind="stable")]
 
