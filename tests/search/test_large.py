@@ -3,21 +3,29 @@
 import numpy as np
 import pytest
 
+from benchmarks.gp.approximations import FUNCTIONS
+from benchmarks.gp.common import standardised
 from surefoot_engine.search import Fit, Model, Problem, fit
 from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of
 
 
 @pytest.mark.parametrize(("count", "kind"), [(250, "exact"), (1200, "sparse")])
 def test_intervals_cover_the_truth_about_as_often_as_they_say(count, kind):
-    def truth(x):
+    """Errors within one study go together, so the 90% is a promise about the average over studies."""
+
+    def ridges(x):
         return np.sin(3 * x[:, :3] + 2 * x[:, 3:6]).sum(axis=1) + bowl(x)
 
-    rng = np.random.default_rng(0)
-    tried, fresh = rng.random((count, 15)), rng.random((1000, 15))
-    model = model_of(Problem(box(15)), history_of(tried, truth(tried) + rng.normal(0, 0.2, count)))
-    prediction = model.predict(fresh, NO_CONTEXT)
-    assert model.diagnostics().regression == kind
-    assert 0.8 < np.mean((prediction.low[:, 0] < truth(fresh)) & (truth(fresh) < prediction.high[:, 0])) < 0.98
+    rng, shares = np.random.default_rng(0), []
+    for function in (ridges, *FUNCTIONS.values()):
+        x = rng.random((count + 1000, 15))
+        truth = standardised(function(x))
+        model = model_of(Problem(box(15)), history_of(x[:count], truth[:count] + rng.normal(0, 0.3, count)))
+        prediction = model.predict(x[count:], NO_CONTEXT)
+        assert model.diagnostics().regression == kind
+        shares.append(np.mean((prediction.low[:, 0] < truth[count:]) & (truth[count:] < prediction.high[:, 0])))
+    assert 0.85 < np.mean(shares) < 0.95, shares
+    assert min(shares) > 0.75, shares
 
 
 @pytest.mark.parametrize("seed", [0, 2])

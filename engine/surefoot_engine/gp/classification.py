@@ -72,7 +72,7 @@ class Classifier(LabelPredictor):
             return cls.of(hyper, data[:known], likelihood=likelihood, method=method, sites=sites, sweeps=0).add(
                 data[known:]
             )
-        covariance = hyper.kernel.gram(data.x).matrix
+        covariance = hyper.kernel.matrix(data.x)
         belief, value = _infer(hyper, data, covariance, likelihood, method, sites, tolerance, sweeps)
         return cls(hyper, likelihood, belief.posterior(hyper, data), data, belief.sites, value)
 
@@ -91,7 +91,7 @@ class Classifier(LabelPredictor):
 
     def leave_one_out(self) -> Array:
         """The approximate log probability of each label, given all the others."""
-        belief = _believe(self.hyper.kernel.gram(self.data.x).matrix, self.hyper.mean, self.sites)
+        belief = _believe(self.hyper.kernel.matrix(self.data.x), self.hyper.mean, self.sites)
         return self.likelihood.tilted(self.data.y, *cavity(belief)).log_probability
 
 

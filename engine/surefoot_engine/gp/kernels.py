@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .algebra import Array
+from .algebra import Array, chunks
 from .priors import LogDensity, independent, student
 
 LOG_VARIANCE_BOUNDS = (-50.0, 50.0)
@@ -49,6 +49,13 @@ class Kernel(ABC):
     def gram(self, x: Array, z: Array | None = None) -> Gram:
         """k(x, z), or k(x, x)."""
         return self.against(x if z is None else z)(x)
+
+    def matrix(self, x: Array) -> Array:
+        """k(x, x) alone, in a fraction of the memory that `gram` holds on to for its gradients."""
+        matrix, cross = np.empty((len(x), len(x))), self.against(x)
+        for rows in chunks(len(x), len(x)):
+            matrix[rows] = cross(x[rows]).matrix
+        return matrix
 
     def prior(self, inputs: int) -> LogDensity:
         """The default prior on theta, for that many inputs in the unit box and targets of unit variance."""

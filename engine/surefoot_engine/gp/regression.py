@@ -9,7 +9,6 @@ import numpy as np
 from .algebra import JITTER, Array, column_dots, half_square, log_determinant, weighted_square, whitener
 from .data import Observations
 from .hyperparameters import Hyperparameters
-from .kernels import Gram
 from .posterior import Posterior, Prediction
 
 
@@ -33,7 +32,7 @@ class Regression:
     @classmethod
     def of(cls, hyper: Hyperparameters, data: Observations) -> Self:
         """The model under the given hyperparameters."""
-        return cls(hyper, data, _condition(hyper, data, hyper.kernel.gram(data.x)))
+        return cls(hyper, data, _condition(hyper, data, hyper.kernel.matrix(data.x)))
 
     @property
     def log_evidence(self) -> float:
@@ -69,7 +68,7 @@ class Regression:
 def regression_evidence(hyper: Hyperparameters, data: Observations) -> Evidence:
     """The log evidence and its gradients, which all follow from d log p(y) / dC = (a a' - inverse(C)) / 2."""
     gram = hyper.kernel.gram(data.x)
-    posterior = _condition(hyper, data, gram)
+    posterior = _condition(hyper, data, gram.matrix)
     sensitivity = covariance_sensitivity(posterior)
     in_noise = sensitivity.diagonal().copy()
     np.einsum("ii->i", sensitivity)[:] *= 1 + JITTER
@@ -88,7 +87,7 @@ def covariance_sensitivity(posterior: Posterior) -> Array:
     return sensitivity
 
 
-def _condition(hyper: Hyperparameters, data: Observations, gram: Gram) -> Posterior:
-    factor = whitener(gram.matrix, data.noise(hyper.noise) + JITTER * gram.matrix.diagonal())
+def _condition(hyper: Hyperparameters, data: Observations, covariance: Array) -> Posterior:
+    factor = whitener(covariance, data.noise(hyper.noise) + JITTER * covariance.diagonal())
     weights = factor @ (data.y - hyper.mean) @ factor
     return Posterior(hyper.kernel, hyper.mean, data.x, weights, factor, np.ones(len(data)))

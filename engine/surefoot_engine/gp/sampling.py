@@ -40,7 +40,7 @@ def sample_density(
                 break
             moved_value, moved_gradient = density(moved)
             momentum += stride / 2 * moved_gradient
-        acceptance = math.exp(min(moved_value - momentum @ momentum / 2 - height, 0))
+        acceptance = math.exp(min(float(moved_value - momentum @ momentum / 2 - height), 0.0))
         if rng.random() < acceptance:
             theta, value, gradient = moved, moved_value, moved_gradient
         if index < warmup:
