@@ -2,10 +2,11 @@
 
 import json
 import logging
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -23,10 +24,19 @@ def dashboard_process(
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0) as child:
         assert child.stdin and child.stdout
         print(json.dumps([asdict(credentials), host, port, tls], default=str), file=child.stdin, flush=True)
-        url, error = json.loads(child.stdout.readline() or '[null, "the dashboard failed to start"]')
+        try:
+            url, error = json.loads(child.stdout.readline() or '[null, "the dashboard failed to start"]')
+        except KeyboardInterrupt:
+            child.terminate()
+            raise
         if error:
             raise surefoot.Error(error)
         yield url
+
+
+def _tell_parent(url: str | None, error: str | None) -> None:
+    with suppress(BrokenPipeError):  # It may have been killed already.
+        os.write(sys.stdout.fileno(), f"{json.dumps([url, error])}\n".encode())
 
 
 def _main() -> None:
@@ -37,10 +47,10 @@ def _main() -> None:
     credentials = surefoot.Credentials(**fields)
     try:
         with Dashboard(credentials.address, host=host, port=port, credentials=credentials, tls=tls) as running:
-            print(json.dumps([running.url, None]), flush=True)
+            _tell_parent(running.url, None)
             sys.stdin.read()
     except surefoot.Error as error:
-        print(json.dumps([None, str(error)]), flush=True)
+        _tell_parent(None, str(error))
 
 
 if __name__ == "__main__":

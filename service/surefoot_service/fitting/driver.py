@@ -9,12 +9,13 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import ray
 from ray.exceptions import RayTaskError
@@ -43,7 +44,7 @@ class _Progress:
 class Dispatcher:
     """Feeds Ray from the two lanes. One thread does all of it, so that nothing here needs a lock."""
 
-    def __init__(self, connection: Connection, cpus: int, strategy: str) -> None:
+    def __init__(self, connection: Connection, cpus: int, strategy: Literal["DEFAULT", "SPREAD"]) -> None:
         self._connection = connection
         self._cpus = cpus
         self._fit = ray.remote(scheduling_strategy=strategy, **_options)(tasks.fit_on_worker)
@@ -57,10 +58,10 @@ class Dispatcher:
     def resize(self, cpus: int) -> None:
         self._soon(self._resize, cpus)
 
-    def _soon(self, step: Any, *arguments: object) -> None:
+    def _soon(self, step: Callable[..., None], *arguments: object) -> None:
         self._thread.submit(self._run, step, *arguments)
 
-    def _run(self, step: Any, *arguments: object) -> None:
+    def _run(self, step: Callable[..., None], *arguments: object) -> None:
         try:
             step(*arguments)
             self._start_tasks()
@@ -143,10 +144,9 @@ def drive(connection: Connection, address: str) -> None:
     while not (cpus := count_cpus()):
         connection.send(Heartbeat(0))
         time.sleep(HEARTBEAT_SECONDS)
-    strategy = "DEFAULT" if address == "local" else "SPREAD"
     # Importing the engine takes longer than many fits: have a worker do so before any robot counts on it.
     ray.get(ray.remote(**_options)(lambda: tasks.prepare_worker()).remote())
-    dispatcher = Dispatcher(connection, cpus, strategy)
+    dispatcher = Dispatcher(connection, cpus, "DEFAULT" if address == "local" else "SPREAD")
 
     def receive() -> None:
         try:
