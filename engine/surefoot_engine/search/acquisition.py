@@ -10,7 +10,6 @@ from scipy.special import erfcx, ndtr
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
-from surefoot_engine.gp.algebra import whitener
 
 Link = Callable[[Array, Array], tuple[Array, Array, Array]]
 """From a posterior's mean and variance to a log value, and its derivatives in each of the two."""
@@ -64,7 +63,7 @@ class Acquisition:
 def anticipating(posterior: gp.Posterior, x: Array) -> gp.Posterior:
     """The belief if trials at x came out just as expected: the mean stays, and the doubt around them goes."""
     covariance = posterior.covariance(x)
-    factor = whitener(covariance, 1e-3 * covariance.diagonal() + 1e-8 * posterior.kernel.diagonal(x).matrix)
+    factor = gp.whitener(covariance, 1e-3 * covariance.diagonal() + 1e-8 * posterior.kernel.diagonal(x).matrix)
     return posterior.extended(x, np.zeros(len(x)), factor, np.ones(len(x)))
 
 

@@ -1,13 +1,14 @@
 """All the results that a study can learn from, sorted into tasks: its own, and those that it borrows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 from numpy.typing import NDArray
 
+from surefoot_engine import gp
 from surefoot_engine.gp import Array
-from surefoot_engine.gp.data import some_rows
 
 from .history import History
 from .problem import Problem
@@ -23,6 +24,7 @@ class Archive:
     problem: Problem
     history: History
     changes: tuple[int, ...] = ()
+    borrows: bool = True
 
     @property
     def tasks(self) -> int:
@@ -36,7 +38,8 @@ class Archive:
         return runs.in_tasks(np.where(stretch == len(self.changes), PRESENT, 1 + len(self.problem.sources) + stretch))
 
     def with_borrowed(self, rows: NDArray[np.intp]) -> Runs:
-        return sum([*self._borrowed, self.own(rows)], self.own(rows[:0])) if self._borrowed else self.own(rows)
+        """The sources' runs come first."""
+        return reduce(add, [*(self._borrowed if self.borrows else []), self.own(rows)])
 
     @cached_property
     def _borrowed(self) -> list[Runs]:
@@ -46,7 +49,7 @@ class Archive:
             share = max(_BORROWED // len(problem.sources), 8)
             ranking = np.argsort(-np.where(source.feasible, source.metrics[:, 0] * problem.signs[0], -np.inf))
             best, others = ranking[: share // 3], ranking[share // 3 :]
-            rows = np.concatenate([best, others[some_rows(len(others), share - len(best))]])
+            rows = np.concatenate([best, others[gp.some_rows(len(others), share - len(best))]])
             runs = Runs.of(problem, source, np.sort(rows)).in_tasks(task)
             gain, offset = _conversion(
                 runs.values[:, 0], self.history.metrics[self.history.feasible, 0] * problem.signs[0]

@@ -38,7 +38,7 @@ class Beliefs:
     @classmethod
     def of(cls, problem: Problem, history: History, fit: Fit) -> Self:
         record = fit.record
-        archive = Archive(problem, history[: fit.count], tuple(record["changes"]))
+        archive = Archive(problem, history[: fit.count], tuple(record["changes"]), record["borrows"])
         runs = archive.with_borrowed(np.array(record.get("rows", range(fit.count)), dtype=np.intp))
         beliefs = cls(archive, fit, runs, Surrogate.restore(record["near"], problem, archive.tasks, runs))
         if "overall" in record:

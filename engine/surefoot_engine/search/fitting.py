@@ -1,15 +1,16 @@
 """Fits: pure functions from results to small records of numbers, and the schedule on which they are made."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from surefoot_engine.gp.data import some_rows
+from surefoot_engine import gp
 
 from .archive import Archive
+from .borrowing import is_worth_borrowing
 from .drift import split_at_changes
 from .focus import Focus
 from .history import History
@@ -60,15 +61,19 @@ def restarts(count: int) -> int:
 
 def fit(problem: Problem, history: History, restart: int = 0, quick: bool = False) -> Fit:
     """Learn from scratch, so that a fit depends on nothing but the results. A quick one has a bounded cost."""
-    archive = split_at_changes(Archive(problem, history)) if problem.drift else Archive(problem, history)
+    archive = Archive(problem, history)
+    if problem.sources:
+        archive = replace(archive, borrows=is_worth_borrowing(archive))
+    if problem.drift:
+        archive = split_at_changes(archive)
     learner, rows = Learner(problem, archive.tasks, restart, quick), np.arange(len(history))
-    record: Record = {"changes": archive.changes}
+    record: Record = {"changes": archive.changes, "borrows": archive.borrows}
     if len(history) <= _MOST_EXACT:
         return Fit(len(history), 0.0, record | {"near": Surrogate.exact(learner, archive.with_borrowed(rows)).record})
 
     if quick:
         best = np.argsort(-np.nan_to_num(history.metrics[:, 0] * problem.signs[0], nan=-np.inf))[:500]
-        rows = np.unique(np.concatenate([some_rows(len(rows), 3000), best, rows[-500:]]))
+        rows = np.unique(np.concatenate([gp.some_rows(len(rows), 3000), best, rows[-500:]]))
     runs = archive.with_borrowed(rows)
     overall = Surrogate.sparse(learner, runs)
     runs = runs[runs.own]
@@ -111,7 +116,7 @@ def _shortlist(problem: Problem, overall: Surrogate, runs: Runs) -> list[int]:
     if not (objective := overall.metrics[0]):
         return []
     best = runs.rows[np.argsort(-objective.mean(runs.x))[:48]]
-    varied = runs.rows[some_rows(len(runs), 600 if len(problem.context) else 16)]
+    varied = runs.rows[gp.some_rows(len(runs), 600 if len(problem.context) else 16)]
     return [int(row) for row in np.union1d(best, varied)]
 
 

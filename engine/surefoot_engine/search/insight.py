@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
-from surefoot_engine.gp.data import some_rows
 
 from .beliefs import Beliefs
 from .prediction import Z90, NoRecommendation, predict
@@ -57,7 +56,7 @@ def progress(beliefs: Beliefs) -> tuple[NDArray[np.int64], Array]:
         return np.zeros(0, dtype=np.int64), np.zeros(0)
     if beliefs.sparse:
         records = rows[_records(sign * history.metrics[rows, 0])]
-        rows = np.unique(np.concatenate([rows[some_rows(len(rows), 500)], records[-500:], beliefs.contenders.rows]))
+        rows = np.unique(np.concatenate([rows[gp.some_rows(len(rows), 500)], records[-500:], beliefs.contenders.rows]))
     rows = rows[np.argsort(history.trial_ids[rows], kind="stable")]
     expected = predict(beliefs, beliefs.archive.own(rows).x)
     estimates = np.where(expected.p_within_limits >= 0.5, sign * expected.mean[:, 0], -np.inf)
@@ -71,7 +70,7 @@ def diagnostics(beliefs: Beliefs) -> Diagnostics:
         raise NoRecommendation("no trial has given a feasible result yet, so there is no model: run more trials")
     model, warp, sign = objective.members[0], objective.warp, problem.signs[0]
     is_sparse = isinstance(model, gp.SparseRegression)
-    runs = objective.trusted(beliefs.archive.own(some_rows(len(history), 500)) if is_sparse else beliefs.runs)
+    runs = objective.trusted(beliefs.archive.own(gp.some_rows(len(history), 500)) if is_sparse else beliefs.runs)
     mean, variance = (moment[runs.own][-500:] for moment in objective.leave_one_out(runs))
     rows = runs.rows[runs.own][-500:]
     predicted, low, high = sign * warp.inverse(mean + np.outer([0, -sign, sign], Z90 * np.sqrt(variance)))
@@ -93,7 +92,7 @@ def diagnostics(beliefs: Beliefs) -> Diagnostics:
         high=high,
         outlier_ids=np.unique(history.trial_ids[objective.aside]),
         changed_at=int(history.trial_ids[changes[-1]]) if changes else None,
-        source_agreement=tuple(np.maximum(kernel.agreement[: len(problem.sources)], 0).tolist()),
+        source_agreement=tuple((beliefs.archive.borrows * kernel.agreement[: len(problem.sources)].clip(0)).tolist()),
     )
 
 

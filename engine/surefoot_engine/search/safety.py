@@ -16,12 +16,12 @@ CAUTION = 3.0
 """The power on the chance of staying upright. Above 1, because a fall costs more than the trial that it wastes."""
 
 _BOLDEST = 0.5
-_SHYING = 1.3
+_SHYING = 1.0
 _MEMORY = 0.9
 _FIRST_STRIDE = 0.1
 _GROWTH = 1.15
-_CAREFUL = 3.0
-_CAREFUL_STRIDE = 0.15
+_CAREFUL = 4.0
+_CAREFUL_STRIDE = 0.22
 
 
 def stride(situation: Situation) -> float:

@@ -19,7 +19,7 @@ from .constraints import Constraint, Polytope
 from .dimensions import Categories, Range
 
 # Opposite phases lie about as far apart as the quartiles of a plain range.
-_RADIUS = 0.22
+_RADIUS = 0.3
 
 
 @dataclass(frozen=True)

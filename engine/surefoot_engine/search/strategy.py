@@ -15,13 +15,14 @@ from .safety import CAUTION, fall_factors, limit_factors, loss_factors, stride
 from .situation import Situation
 from .surrogate import Surrogate
 
-_OPENING = 8
+_OPENING = 6
 _OPEN_REACH = 0.22
 _WIDEN = 1.0
 _EARLY = 1.3
 _LATE = 0.5
 _CLEARANCE = 0.04
 _FOCUSED_SHARE = 0.8
+_BORROWED_LEADS = 3
 
 
 class Plan(NamedTuple):
@@ -49,6 +50,8 @@ def _spread(situation: Situation) -> Plan:
     reach = (
         stride(situation) if has_footing else _OPEN_REACH * 1.3 ** min(falls + max(situation.started - _OPENING, 0), 9)
     )
+    if not has_footing:
+        reach = np.where(space.periodic, 1.0, reach)
     region = Region.around(problem, problem.home, 1.0 if is_random else reach).within_steps(problem, problem.home)
     points = region.sample(rng, 8)
     if not is_random:
@@ -75,12 +78,15 @@ def _pursue(situation: Situation) -> Plan:
     assert objective, "feasible runs have readings"
 
     known, means = _ranked(situation, surrogate, objective, beliefs.contenders if is_sparse else beliefs.runs)
-    leaders = known.points[:3]
-    # Steps are measured from what has worked here, not in another study.
+    # A source's favourites get the first trials. After that, and always in careful mode, what worked here leads.
     is_confined = problem.max_step is not None or problem.max_risk is not None
-    centre = np.concatenate([known.points[known.own][:1], [problem.home]])[0] if is_confined else leaders[0]
-    reach = stride(situation) if is_confined or known.own[0] else 1.0
-    region = Region.spanning(problem, beliefs, centre) if is_focused else Region.around(problem, centre, reach)
+    if known.own.any() and (is_confined or situation.started > _BORROWED_LEADS or not beliefs.history.feasible.all()):
+        known, means = known[known.own], means[known.own]
+    leaders = known.points[:3]
+    centre = problem.home if is_confined and not known.own[0] else leaders[0]
+    region = (
+        Region.spanning(problem, beliefs, centre) if is_focused else Region.around(problem, centre, stride(situation))
+    )
     region = region.within_steps(problem, centre)
 
     busy = situation.inputs_of(situation.busy)
