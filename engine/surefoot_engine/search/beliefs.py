@@ -97,18 +97,9 @@ class Beliefs:
         return runs[runs.own & runs.feasible]
 
     @cached_property
-    def repeats(self) -> NDArray[np.intp]:
-        """For each contender, the first one with the same settings, context and task."""
-        x = self.contenders.x
-        # A random projection tells rows apart as surely as comparing them would, and sorts far faster.
-        keys = (x * np.sin(np.arange(1, x.shape[1] + 1))).sum(axis=1)
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-        return first[group]
-
-    @cached_property
     def is_exact(self) -> bool:
         """Whether readings are free of noise: the user says so, or most repeats have given the very same one."""
-        y, first = self.contenders.values[:, 0], self.repeats
+        y, first = self.contenders.values[:, 0], self.contenders.repeats
         again = first != np.arange(len(y))
         # Readings on a coarse scale agree by chance.
         is_fine = len(np.unique(y)) > 0.7 * (~again).sum()

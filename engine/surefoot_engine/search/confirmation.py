@@ -9,7 +9,8 @@ from .recommendation import rows_of, standings
 from .situation import Situation
 
 _CLOSING_SHARE = 0.06
-_PROBE_AFTER = 20
+_PROBE_EVERY = 20
+_MOST_PROBES = 6
 
 
 def worth_repeating(situation: Situation) -> Array | None:
@@ -50,13 +51,14 @@ def _finalist(situation: Situation) -> int | None:
 def _probe(situation: Situation) -> int | None:
     """Noise and fine detail look alike until something is repeated, and they call for different recommendations.
 
-    So the best reading is repeated once in a study, when the model first prefers another.
+    So now and then the best reading is repeated, if the model prefers another.
     """
     beliefs = situation.beliefs
     runs, objective = beliefs.contenders, beliefs.near.metrics[0]
-    if beliefs.sparse or len(runs) < _PROBE_AFTER or not objective or len(beliefs.problem.context):
+    if len(runs) < _PROBE_EVERY or not objective or len(beliefs.problem.context):
         return None
-    if (beliefs.repeats != np.arange(len(runs))).any():
+    made = np.count_nonzero(runs.repeats != np.arange(len(runs)))
+    if made >= min(len(runs) // _PROBE_EVERY, _MOST_PROBES) or beliefs.is_exact:
         return None
     highest = np.argsort(-runs.values[:, 0])[:8]
     row = int(runs.rows[highest[0]])

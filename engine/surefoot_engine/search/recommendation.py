@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
+from .metric import MetricModel
 from .prediction import Z90, NoRecommendation, Prediction, predict
 from .runs import PRESENT, Runs, inputs
 
 _DOUBT = 0.3
+_PRIOR_REPEATS = 0.7
 _SURE_OF_LIMITS = 0.9
 # On the warped scale, where readings have mean 0 and variance 1.
 _FALL = -2.5
@@ -68,11 +70,10 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
     spread, upright = np.abs(mean - low) / Z90, expected.p_feasible
     sure = expected.p_within_limits >= _SURE_OF_LIMITS
     eligible = sure if sure.any() else was_within & (expected.p_within_limits >= 0.5)
-    if beliefs.is_exact and _is_as_tried(beliefs, runs, context):
-        # A model smooths over detail that it cannot predict, but exact readings hold that detail.
-        doubted = np.isin(runs.rows, objective.aside)
-        reading = objective.warp(runs.values[:, 0])
-        mean, spread, upright = np.where(doubted, mean, reading), np.zeros(len(runs)), np.ones(len(runs))
+    if _is_as_tried(beliefs, runs, context):
+        mean = mean + _lasting_residuals(beliefs, objective, runs, mean)
+        if beliefs.is_exact:
+            spread, upright = np.zeros(len(runs)), np.ones(len(runs))
         eligible = eligible if problem.noisy else was_within
     if not eligible.any():
         raise NoRecommendation("none of the settings tried so far meets the limits: run more trials, or ease a limit")
@@ -90,6 +91,25 @@ def rows_of(settings: Array, setting: Array) -> NDArray[np.intp]:
 def _is_as_tried(beliefs: Beliefs, runs: Runs, context: Array) -> bool:
     """Whether the runs were all made under the conditions that are asked about."""
     return bool((runs.tasks == PRESENT).all() and (beliefs.history.context[runs.rows] == context).all())
+
+
+def _lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mean: Array) -> Array:
+    """How much of the gap between each setting's readings and the model's mean would be there on another run.
+
+    What a model calls noise is partly detail too fine for it, which belongs to the setting. Repeats tell the two apart.
+    """
+    trusted, groups = ~np.isin(runs.rows, objective.aside), runs.repeats
+    residuals = trusted * (objective.warp(runs.values[:, 0]) - mean)
+    counts = np.bincount(groups, trusted)[groups]
+    average = np.bincount(groups, residuals)[groups] / np.maximum(counts, 1)
+    if beliefs.is_exact:
+        return np.asarray(average)
+    freedom = trusted @ (1 - 1 / np.maximum(counts, 1))
+    # Until there are repeats, it is all taken to be noise.
+    noise = (trusted @ (residuals - average) ** 2 + _PRIOR_REPEATS * objective.noise) / (freedom + _PRIOR_REPEATS)
+    noise = noise + (runs.stderr[:, 0] * objective.warp.slope(runs.values[:, 0])) ** 2
+    detail = counts * np.maximum(objective.noise - noise, 0)
+    return np.asarray(average * detail / (detail + noise))
 
 
 def _upright_share(beliefs: Beliefs, runs: Runs) -> Array:
