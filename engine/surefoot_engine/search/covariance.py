@@ -10,7 +10,6 @@ from .problem import KERNELS, Problem
 from .tasks import Tasks
 from .trend import Trend
 
-_TREND = True
 _NOISE = 0.06
 _SHORTEST = 0.14
 _GIVE = 0.15
@@ -20,7 +19,7 @@ _LATENT_VARIANCE = 4.0
 def metric_hyper(problem: Problem, tasks: int, restart: int = 0) -> gp.Hyperparameters:
     """Local variation plus a trend. Each restart sets out from other length scales."""
     local = _local(problem, 1.0, stretch=3.0**restart)
-    return gp.Hyperparameters(_shared(local + Trend(np.full(3, 0.1)) if _TREND else local, tasks), noise=_NOISE)
+    return gp.Hyperparameters(_shared(local + Trend(np.full(3, 0.1)), tasks), noise=_NOISE)
 
 
 def metric_prior(hyper: gp.Hyperparameters, inputs: int) -> gp.LogDensity:

@@ -15,6 +15,7 @@ from surefoot_engine.gp import Array
 
 # Values are rounded to about this share of their range, which keeps them short enough to read and to type.
 _RESOLUTION = 1e-7
+# How far apart options are, where a whole range is 1.
 _APART = 0.6
 
 
@@ -69,11 +70,11 @@ class Categories:
 
     @cached_property
     def codes(self) -> Array:
-        """A row per option, all about a distance of 1 apart: one-hot, or random signs where that would be too wide."""
+        """A row per option, all about equally far apart: one-hot, or random signs where that would be too wide."""
         width = 32
         if self.count <= width:
             return _APART * np.eye(self.count) / np.sqrt(2)
-        return np.random.default_rng(0).choice([-1.0, 1.0], (self.count, width)) / np.sqrt(2 * width)
+        return _APART * np.random.default_rng(0).choice([-1.0, 1.0], (self.count, width)) / np.sqrt(2 * width)
 
 
 def _decimal(number: float) -> Decimal:

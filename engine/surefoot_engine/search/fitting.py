@@ -22,7 +22,7 @@ from .surrogate import Surrogate
 
 _VERSION = 1
 _MOST_EXACT = 400
-_EVERY = 10
+_FITS_PER_DOUBLING = 10
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class Fit:
 
 
 def fit_size(count: int) -> int:
-    """How many of `count` runs the fit in use should have seen: all at first, and later all but a few percent."""
-    stride = 1 << max((count // _EVERY).bit_length() - 1, 0)
+    """How many of `count` runs the fit in use should have seen: all at first, and later all but a tenth at most."""
+    stride = 1 << max((count // _FITS_PER_DOUBLING).bit_length() - 1, 0)
     return count - count % stride
 
 

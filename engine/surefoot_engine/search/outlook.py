@@ -10,7 +10,7 @@ from surefoot_engine.gp import Array
 from .acquisition import Acquisition, Factor, expected_improvement, upright
 from .beliefs import Beliefs
 from .prediction import Prediction, predict
-from .proposal import Explorer, Region
+from .proposal import Explorer, Region, focus_reach
 from .recommendation import standings
 from .runs import inputs
 from .safety import limit_factors
@@ -33,7 +33,7 @@ def outlook(beliefs: Beliefs, context: Array) -> Outlook:
     surrogate = beliefs.near if is_sharp else beliefs.overall
     objective = surrogate.metrics[0]
     assert objective, "there are standings, so something was measured"
-    region = Region.spanning(problem, beliefs, leaders[0]) if is_sharp else Region.around(problem, leaders[0], 1.0)
+    region = Region.around(problem, leaders[0], focus_reach(beliefs, leaders[0]) if is_sharp else 1.0)
     explorer, best = Explorer(problem, context, region, np.random.default_rng(0), x[:0]), float(objective.mean(x).max())
 
     safety = limit_factors(problem, surrogate)

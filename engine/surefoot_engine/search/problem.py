@@ -53,6 +53,10 @@ class Problem:
     margin: float = 0.0
     mcmc: bool = False
 
+    @property
+    def is_careful(self) -> bool:
+        return self.max_risk is not None or self.max_step is not None
+
     @cached_property
     def signs(self) -> gp.Array:
         """For each metric, the sign that makes more of it better. Models see metrics that way up."""

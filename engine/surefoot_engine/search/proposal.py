@@ -14,6 +14,9 @@ from .beliefs import Beliefs
 from .problem import Problem
 from .runs import inputs
 
+PLAUSIBLE = -2.0
+"""The value of the safety factors above which a trial is likely enough to come off."""
+
 _NEAR = 64
 _FAR = 48
 _CLIMBERS = 3
@@ -38,14 +41,6 @@ class Region(NamedTuple):
         held = space.points(space.settings(centre[None]))[0]
         return cls(np.where(space.free, low, held), np.where(space.free, high, held))
 
-    @classmethod
-    def spanning(cls, problem: Problem, beliefs: Beliefs, centre: Array) -> "Region":
-        """The part of the space that a large study's exact model knows, around one of its points."""
-        assert beliefs.focus
-        offsets = beliefs.runs.points[beliefs.focus.holds(beliefs.runs.x)] - centre
-        offsets = np.where(problem.space.periodic, (offsets + 0.5) % 1 - 0.5, offsets)
-        return cls.around(problem, centre, np.maximum(np.abs(offsets).max(axis=0, initial=0), 1e-3))
-
     def within_steps(self, problem: Problem, centre: Array) -> "Region":
         """The part that is no further from a point than the user's largest steps."""
         if problem.max_step is None:
@@ -58,6 +53,14 @@ class Region(NamedTuple):
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         return self.low + (self.high - self.low) * rng.random((count, len(self.low)))
+
+
+def focus_reach(beliefs: Beliefs, centre: Array) -> Array:
+    """How far from a point, in each parameter, the runs of a large study's exact model extend."""
+    assert beliefs.focus
+    offsets = beliefs.runs.points[beliefs.focus.holds(beliefs.runs.x)] - centre
+    offsets = np.where(beliefs.problem.space.periodic, (offsets + 0.5) % 1 - 0.5, offsets)
+    return np.asarray(np.maximum(2.5 * np.sqrt((offsets**2).sum(axis=0) / max(len(offsets), 1)), 1e-4))
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,12 @@ class Explorer:
         x = self.inputs(space.points(settings))
         is_safe = safety(x) >= np.log(self.rng.uniform(0.1, 1))
         return settings[np.lexsort([-objective.sample(x, self.rng)[0], ~is_safe])]
+
+    def vetted(self, point: Array, safety: Acquisition) -> Array:
+        """The setting of a point found some other way, as one row, or as none if it is unsafe or too near a trial."""
+        space = self.problem.space
+        setting = space.settings(point[None])
+        return setting[space.allows(setting) & (self._values(safety, space.points(setting)) > PLAUSIBLE)]
 
     def inputs(self, points: Array) -> Array:
         return inputs(self.problem, points, self.context)

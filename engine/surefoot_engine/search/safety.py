@@ -12,16 +12,16 @@ from .problem import Problem
 from .situation import Situation
 from .surrogate import Surrogate
 
-CAUTION = 3.0
+CAUTION = 5.0
 """The power on the chance of staying upright. Above 1, because a fall costs more than the trial that it wastes."""
 
-_BOLDEST = 0.5
-_SHYING = 1.0
+_BOLDEST = 0.35
+"""The largest chance of falling that a trial may have, when nothing has fallen lately."""
+_SHYING = 1.3
+"""By how much a fall lowers the log of that chance. The effect fades by `_MEMORY` with each trial."""
 _MEMORY = 0.9
 _FIRST_STRIDE = 0.1
-_GROWTH = 1.15
-_CAREFUL = 4.0
-_CAREFUL_STRIDE = 0.22
+_GROWTH = 1.12
 
 
 def stride(situation: Situation) -> float:
@@ -31,7 +31,7 @@ def stride(situation: Situation) -> float:
         return 1.0
     # Each fall undoes the growth of several trials.
     reach = float(_FIRST_STRIDE * _GROWTH ** np.clip(len(feasible) - 1 - 4 * np.count_nonzero(~feasible), -3, 20))
-    return reach if problem.max_risk is None else min(reach, _CAREFUL_STRIDE * (problem.max_risk / 0.03) ** 0.5)
+    return reach if problem.max_risk is None else min(reach, 1.4 * problem.max_risk**0.5)
 
 
 def fall_factors(situation: Situation, surrogate: Surrogate, known: Array) -> list[Factor]:
@@ -45,8 +45,9 @@ def fall_factors(situation: Situation, surrogate: Surrogate, known: Array) -> li
     latest = feasible[:-60:-1]
     risk = _BOLDEST * np.exp(-_SHYING * (_MEMORY ** np.arange(len(latest))) @ ~latest)
     if max_risk is not None:
+        # The accepted risk is an average: a trial may be riskier while falls are fewer than that allows.
         overdraft = np.count_nonzero(~feasible) - max_risk * len(feasible)
-        risk = min(risk, _CAREFUL * max_risk * np.exp(-np.clip(overdraft, -1, 5)))
+        risk = min(risk, 4 * max_risk * np.exp(-np.clip(overdraft, -1, 5)))
     least = min(1 - risk, surrogate.classifier.probability(known).max(), 1 - 1e-4)
     return [Factor([surrogate.classifier.posterior], upright(CAUTION, max(float(least), 0.01)))]
 

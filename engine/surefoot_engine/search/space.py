@@ -18,8 +18,8 @@ from surefoot_engine.gp import Array
 from .constraints import Constraint, Polytope
 from .dimensions import Categories, Range
 
-# Opposite phases lie about as far apart as the quartiles of a plain range.
-_RADIUS = 0.3
+# A quarter turn is then about as far as half of a plain range.
+_RADIUS = 0.32
 
 
 @dataclass(frozen=True)

@@ -9,20 +9,21 @@ from surefoot_engine.gp import Array
 
 from .acquisition import Acquisition, Factor, Link, anticipating, chance, expected_improvement, tempered
 from .metric import MetricModel
-from .proposal import Explorer, Region
+from .proposal import PLAUSIBLE, Explorer, Region, focus_reach
 from .runs import Runs, inputs
 from .safety import CAUTION, fall_factors, limit_factors, loss_factors, stride
 from .situation import Situation
 from .surrogate import Surrogate
+from .valley import summit
 
-_OPENING = 6
-_OPEN_REACH = 0.22
-_WIDEN = 1.0
-_EARLY = 1.3
-_LATE = 0.5
-_CLEARANCE = 0.04
-_FOCUSED_SHARE = 0.8
+_OPENING = 7
+_OPENING_REACH = 0.22
 _BORROWED_LEADS = 3
+_FOCUSED_SHARE = 0.8
+_SUMMIT_EVERY = 4
+_CLEARANCE = 0.04
+_WIDENING = 1.2
+"""In 15 dimensions or more, the share by which expected improvement overstates the model's doubt."""
 
 
 class Plan(NamedTuple):
@@ -48,9 +49,12 @@ def _spread(situation: Situation) -> Plan:
     has_footing = problem.start is not None and (problem.max_risk is not None or falls <= 2 + 2 * feasible.sum())
     # The middle is the best guess for a few trials. If they fall, or many more are wanted, look everywhere.
     reach = (
-        stride(situation) if has_footing else _OPEN_REACH * 1.3 ** min(falls + max(situation.started - _OPENING, 0), 9)
+        stride(situation)
+        if has_footing
+        else _OPENING_REACH * 1.3 ** min(falls + max(situation.started - _OPENING, 0), 9)
     )
     if not has_footing:
+        # A phase has no middle.
         reach = np.where(space.periodic, 1.0, reach)
     region = Region.around(problem, problem.home, 1.0 if is_random else reach).within_steps(problem, problem.home)
     points = region.sample(rng, 8)
@@ -77,48 +81,46 @@ def _pursue(situation: Situation) -> Plan:
     objective = surrogate.metrics[0]
     assert objective, "feasible runs have readings"
 
-    known, means = _ranked(situation, surrogate, objective, beliefs.contenders if is_sparse else beliefs.runs)
-    # A source's favourites get the first trials. After that, and always in careful mode, what worked here leads.
-    is_confined = problem.max_step is not None or problem.max_risk is not None
-    if known.own.any() and (is_confined or situation.started > _BORROWED_LEADS or not beliefs.history.feasible.all()):
-        known, means = known[known.own], means[known.own]
-    leaders = known.points[:3]
-    centre = problem.home if is_confined and not known.own[0] else leaders[0]
-    region = (
-        Region.spanning(problem, beliefs, centre) if is_focused else Region.around(problem, centre, stride(situation))
-    )
-    region = region.within_steps(problem, centre)
+    known, best = _leaders(situation, surrogate, objective, beliefs.contenders if is_sparse else beliefs.runs)
+    centre = problem.home if problem.is_careful and not known.own[0] else known.points[0]
+    reach = focus_reach(beliefs, centre) * rng.uniform(0.3, 1) if is_focused else stride(situation)
+    region = Region.around(problem, centre, reach).within_steps(problem, centre)
+    falls = fall_factors(situation, surrogate, inputs(problem, known.points[:48], context))
+    safety = Acquisition(falls + limit_factors(problem, surrogate) + loss_factors(situation))
 
     busy = situation.inputs_of(situation.busy)
     # A sparse model's doubt about fine detail never shrinks, so it must be shown where it has just been.
     expected = np.concatenate([beliefs.runs.x[-24:], busy]) if is_sparse else busy
-    posteriors, best = objective.posteriors, float(means[0])
-    if len(expected):
-        posteriors = [anticipating(posterior, expected) for posterior in posteriors]
-    safety = fall_factors(situation, surrogate, inputs(problem, known.points[:48], context))
-    safety += limit_factors(problem, surrogate) + loss_factors(situation)
+    posteriors = [anticipating(each, expected) if len(expected) else each for each in objective.posteriors]
     if len(busy) and not len(problem.context):
         # What a running trial is expected to give counts as had, unless it is unlikely to come off.
-        best = float(objective.mean(busy)[Acquisition(safety)(busy) > -1.5].max(initial=best))
+        best = float(objective.mean(busy)[safety(busy) > PLAUSIBLE].max(initial=best))
 
     clearance = _CLEARANCE * np.sqrt(len(space)) * min(1, 3 * len(space) / (situation.started + 1))
     explorer = Explorer(problem, context, region, rng, busy, clearance)
     if problem.acquisition == "thompson":
-        settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], Acquisition(safety), leaders)
+        settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], safety, known.points[:3])
     else:
         improvement = Factor(posteriors, tempered(_improvement(situation, objective, best)))
-        settings = explorer.ranked(Acquisition([improvement, *safety]), leaders)
+        settings = explorer.ranked(Acquisition([improvement, *safety.factors]), known.points[:3])
+    is_due = situation.started % _SUMMIT_EVERY == 0 and problem.acquisition == "expected_improvement"
+    if is_due and not problem.is_careful and (peak := summit(beliefs, rng)) is not None:
+        settings = np.concatenate([explorer.vetted(peak, safety), settings])
     return Plan(settings, region, centre, space.settings(centre[None])[0])
 
 
-def _ranked(situation: Situation, surrogate: Surrogate, objective: MetricModel, runs: Runs) -> tuple[Runs, Array]:
-    """The feasible runs and their means today, best first. Those that break a limit or left the space come last."""
+def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel, runs: Runs) -> tuple[Runs, float]:
+    """The feasible runs, best first, and the first one's mean. Those that break a limit or left the space come last."""
     problem, runs = situation.beliefs.problem, runs[runs.feasible]
+    # A source's favourites lead the first few trials, unless one falls. After that, what has worked here does.
+    is_early = situation.started <= _BORROWED_LEADS and situation.beliefs.history.feasible.all()
+    if runs.own.any() and (problem.is_careful or not is_early):
+        runs = runs[runs.own]
     x = inputs(problem, runs.points, situation.context)
     means = objective.mean(x)
     breach = np.minimum(Acquisition(limit_factors(problem, surrogate))(x) - np.log(0.5), 0)
     order = np.lexsort([-means, -breach, ~problem.space.encloses(runs.points)])
-    return runs[order], means[order]
+    return runs[order], float(means[order[0]])
 
 
 def _improvement(situation: Situation, objective: MetricModel, best: float) -> Link:
@@ -127,7 +129,9 @@ def _improvement(situation: Situation, objective: MetricModel, best: float) -> L
         best = float(objective.warp(objective.warp.inverse(np.array(best)) + problem.margin))
     if problem.acquisition == "probability_of_improvement":
         return chance(best)
-    widening = 1 + _WIDEN * min(problem.space.free.sum() / 15, 1)
+    # In many dimensions a model fitted to few results is too sure of itself, and its steps are too short.
+    widening = 1 + _WIDENING * min(problem.space.free.sum() / 15, 1)
     if problem.budget:
-        widening *= np.interp(situation.trials_left / problem.budget, [0.1, 0.5], [_LATE, _EARLY])
+        # Explore while there is time to use a find, and then exploit.
+        widening *= np.interp(situation.trials_left / problem.budget, [0.1, 0.5], [0.5, 1.2])
     return expected_improvement(best, widening)
