@@ -71,7 +71,8 @@ def careful(seeds: range, _: Path | None) -> Iterator[str]:
         falls.append(1 - study.history.feasible.mean())
     usual = median(ordinary(seed, Conditions())[0] for seed in seeds)[-1]
     yield f"| Careful mode: falls | {np.median(falls):.1%} (worst seed {max(falls):.1%}) | 3% or under |"
-    yield f"| Careful mode: speed | {np.median(speeds):.2f} against {usual:.2f}: {np.median(speeds) / usual:.0%} | 85% |"
+    speed = np.median(speeds)
+    yield f"| Careful mode: speed | {speed:.2f} against {usual:.2f}: {speed / usual:.0%} | 85% |"
 
 
 def context(seeds: range, _: Path | None) -> Iterator[str]:

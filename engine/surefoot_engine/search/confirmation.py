@@ -4,6 +4,7 @@ import numpy as np
 
 from surefoot_engine.gp import Array
 
+from .history import History
 from .prediction import NoRecommendation
 from .recommendation import rows_of, standings
 from .situation import Situation
@@ -29,11 +30,10 @@ def _suspect(situation: Situation) -> int | None:
     """A reading too good to believe is either a glitch or a discovery, and one more run tells which."""
     beliefs = situation.beliefs
     objective, history, sign = beliefs.near.metrics[0], beliefs.history, beliefs.problem.signs[0]
-    for row in objective.aside[::-1] if objective else ():
-        if objective and sign * history.metrics[row, 0] > objective.bulk.high:
-            if len(rows_of(history.settings, history.settings[row])) == 1:
-                return int(row)
-    return None
+    if not objective:
+        return None
+    high = objective.aside[sign * history.metrics[objective.aside, 0] > objective.bulk.high]
+    return next((int(row) for row in high[::-1] if _is_only_run(history, row)), None)
 
 
 def _finalist(situation: Situation) -> int | None:
@@ -62,5 +62,8 @@ def _probe(situation: Situation) -> int | None:
         return None
     highest = np.argsort(-runs.values[:, 0])[:8]
     row = int(runs.rows[highest[0]])
-    is_new = len(rows_of(beliefs.history.settings, beliefs.history.settings[row])) == 1
-    return row if is_new and np.argmax(objective.mean(runs.x[highest])) != 0 else None
+    return row if _is_only_run(beliefs.history, row) and np.argmax(objective.mean(runs.x[highest])) != 0 else None
+
+
+def _is_only_run(history: History, row: int) -> bool:
+    return len(rows_of(history.settings, history.settings[row])) == 1

@@ -7,7 +7,7 @@ Each maps the user's values to 0..1 and back. A stepped value owns a cell of tha
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from math import floor, inf, log10
+from math import floor, inf, log10, sqrt
 
 import numpy as np
 
@@ -73,8 +73,8 @@ class Categories:
         """A row per option, all about equally far apart: one-hot, or random signs where that would be too wide."""
         width = 32
         if self.count <= width:
-            return _APART * np.eye(self.count) / np.sqrt(2)
-        return _APART * np.random.default_rng(0).choice([-1.0, 1.0], (self.count, width)) / np.sqrt(2 * width)
+            return np.eye(self.count) * (_APART / sqrt(2))
+        return np.random.default_rng(0).choice([-1.0, 1.0], (self.count, width)) * (_APART / sqrt(2 * width))
 
 
 def _decimal(number: float) -> Decimal:

@@ -116,7 +116,7 @@ def _wild(
     surprise = np.abs(warp(y) - mean) / np.sqrt(variance + far * model.hyper.noise)
     wild = bulk.is_wild(y, warp.inverse(mean), surprise) & runs.own
     # A wild reading that the model has seen makes its neighbours look wild too, so only the worst is blamed.
-    return wild & (far | (surprise == surprise[wild & ~far].max(initial=0)))
+    return np.asarray(wild & (far | (surprise == surprise[wild & ~far].max(initial=0))))
 
 
 def metric_bounds(hyper: gp.Hyperparameters) -> Array:

@@ -37,13 +37,13 @@ class Model:
         model._beliefs = self._beliefs.extended(history)
         return model
 
-    def suggest(self, count: int, context: Array, running: Array, lost: Array) -> Array:
+    def suggest(self, count: int, context: Array, running: Array, lost: Array, abandoned: int = 0) -> Array:
         """Settings to try next, a row each. There are fewer only if the study is not noisy and has none left.
 
         `running` and `lost` hold the settings and then the context of trials that are under way, and of those that
-        never reported back, oldest first.
+        never reported back, oldest first. The count of `abandoned` trials only varies the random draws.
         """
-        return suggest(self._beliefs, count, context, running, lost)
+        return suggest(self._beliefs, count, context, running, lost, abandoned)
 
     def recommend(self, context: Array) -> Recommendation:
         return recommend(self._beliefs, context)

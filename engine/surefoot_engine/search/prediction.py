@@ -46,4 +46,5 @@ def _predict(problem: Problem, surrogate: Surrogate, x: Array) -> Prediction:
             sign = problem.signs[metric]
             bands[:, :, metric] = sign * model.warp.inverse(mean + np.outer([0, -sign, sign], Z90 * np.sqrt(variance)))
     within = np.exp(sum((factor(x) for factor in limit_factors(problem, surrogate)), np.zeros(len(x))))
-    return Prediction(*bands, surrogate.p_feasible(x), within * all(surrogate.metrics[1:]))
+    mean, low, high = bands
+    return Prediction(mean, low, high, surrogate.p_feasible(x), within * all(surrogate.metrics[1:]))

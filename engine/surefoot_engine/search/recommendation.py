@@ -85,7 +85,7 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
 def rows_of(settings: Array, setting: Array) -> NDArray[np.intp]:
     """Where a setting stands among many. One column rules out nearly all of them."""
     rows = np.flatnonzero(settings[:, 0] == setting[0])
-    return rows[(settings[rows] == setting).all(axis=1)]
+    return np.asarray(rows[(settings[rows] == setting).all(axis=1)])
 
 
 def _is_as_tried(beliefs: Beliefs, runs: Runs, context: Array) -> bool:

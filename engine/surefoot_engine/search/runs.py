@@ -30,7 +30,7 @@ def inputs(problem: Problem, points: Array, context: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """A row per run. More of each of `values` is better. `rows` places a run in the history, or is -1 for a source's."""
+    """A row per run. More of each of `values` is better. `rows` places it in the history; a source's is -1."""
 
     rows: NDArray[np.intp]
     points: Array

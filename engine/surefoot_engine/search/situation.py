@@ -31,7 +31,7 @@ class Situation:
     def trials_left(self) -> float:
         problem, ids = self.beliefs.problem, self.beliefs.history.trial_ids
         # The runs of one trial stand together.
-        finished = np.count_nonzero(np.diff(ids)) + 1 if len(ids) else 0
+        finished = int(np.count_nonzero(np.diff(ids))) + 1 if len(ids) else 0
         return np.inf if problem.budget is None else problem.budget - finished - len(self.running)
 
     @property

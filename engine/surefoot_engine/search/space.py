@@ -68,7 +68,7 @@ class Space:
             settings = np.log(settings, out=settings.copy(), where=self._log)
         origin, width = self._extent
         # However far out an old result lies, it is just "far" to a kernel.
-        return np.clip((settings - origin) / width, -1e3, 1e3)
+        return np.asarray(np.clip((settings - origin) / width, -1e3, 1e3))
 
     def settings(self, points: Array) -> Array:
         """The settings nearest to the points that are on their steps and in their ranges, and that try to meet the
@@ -184,11 +184,11 @@ class Space:
 
     @cached_property
     def is_discrete(self) -> NDArray[np.bool_]:
-        return ~np.isnan(self._column("step"))
+        return np.asarray(~np.isnan(self._column("step")))
 
     @cached_property
     def _step(self) -> Array:
-        return np.nan_to_num(self._column("step"), nan=1.0)
+        return np.asarray(np.nan_to_num(self._column("step"), nan=1.0))
 
     @cached_property
     def _extent(self) -> Array:

@@ -45,10 +45,10 @@ def plan(situation: Situation) -> Plan:
 def _spread(situation: Situation) -> Plan:
     beliefs, rng = situation.beliefs, situation.rng
     problem, space, feasible = beliefs.problem, beliefs.problem.space, beliefs.history.feasible
-    falls, is_random = np.count_nonzero(~feasible), problem.acquisition == "random"
+    falls, is_random = int(np.count_nonzero(~feasible)), problem.acquisition == "random"
     has_footing = problem.start is not None and (problem.max_risk is not None or falls <= 2 + 2 * feasible.sum())
     # The middle is the best guess for a few trials. If they fall, or many more are wanted, look everywhere.
-    reach = (
+    reach: Array | float = (
         stride(situation)
         if has_footing
         else _OPENING_REACH * 1.3 ** min(falls + max(situation.started - _OPENING, 0), 9)

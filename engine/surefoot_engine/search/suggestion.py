@@ -15,11 +15,11 @@ from .situation import Situation
 from .strategy import Plan, plan
 
 
-def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: Array) -> Array:
+def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: Array, abandoned: int) -> Array:
     problem, size = beliefs.problem, len(beliefs.problem.space)
     settings = []
     for _ in range(count):
-        rng = np.random.default_rng([problem.seed % 2**64, len(beliefs.history), len(running), len(lost)])
+        rng = np.random.default_rng([problem.seed % 2**64, len(beliefs.history), len(running), len(lost) + abandoned])
         setting = _next(Situation(beliefs, context, running, lost, rng))
         if setting is None:
             break
@@ -30,9 +30,9 @@ def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: 
 
 def _next(situation: Situation) -> Array | None:
     problem = situation.beliefs.problem
-    if problem.start is not None and not _was_tried(situation, start := np.array(problem.start), anywhere=True):
-        if problem.space.contains(start[None])[0]:
-            return start
+    start = np.array(problem.start or ())
+    if len(start) and not _was_tried(situation, start, anywhere=True) and problem.space.contains(start[None])[0]:
+        return start
     if problem.noisy and problem.acquisition != "random" and (repeat := worth_repeating(situation)) is not None:
         return repeat
     wishes = plan(situation)

@@ -1,0 +1,68 @@
+"""Print the speed-up over the peers on the tuning half, with one of the search's mechanisms taken out at a time.
+
+python -m benchmarks.suite.ablation build/ablation
+
+Runs are short, to keep the cost down, and are resumed from the folder.
+"""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from statistics import geometric_mean
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.suite import records
+from benchmarks.suite.measure import PEERS, fall_rate, median_curve, resampled_speed_ups, speed_up
+from benchmarks.suite.ours import Surefoot
+from benchmarks.suite.problems import TUNE
+from benchmarks.suite.records import Setup
+from benchmarks.suite.run import run_missing
+from surefoot_engine import gp
+from surefoot_engine.search import learning, strategy
+from surefoot_engine.search.trend import Trend
+
+WITHOUT: dict[str, AbstractContextManager[object]] = {
+    "nothing": nullcontext(),
+    "the warp": patch.object(learning, "_LOG_KNEES", (8.0, 8.0)),
+    "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
+    "the narrow opening": patch.object(strategy, "_OPENING_REACH", 1.0),
+    "widening": patch.object(strategy, "_WIDENING", 0.0),
+    "the floor on length scales": patch.object(learning, "resolvable", lambda *_: gp.flat),
+    "the classifier": patch.object(strategy, "fall_factors", lambda *_: []),
+}
+
+
+def table(folder: Path, setup: Setup) -> Iterator[str]:
+    yield f"| Without | Geometric mean | 90% interval | {' | '.join(TUNE)} | Quadruped's falls |"
+    yield "|---|" + "--:|" * (3 + len(TUNE))
+    rng = np.random.default_rng(0)
+    for name in WITHOUT:
+        ratios, resampled = [], []
+        for problem in TUNE:
+            ours = records.load(folder / name, problem, setup)
+            rivals = [runs for peer in PEERS if (runs := records.load(peer, problem, Setup()))]
+            ratios.append(speed_up(median_curve(ours), [median_curve(runs) for runs in rivals]))
+            resampled.append(resampled_speed_ups(ours, rivals, rng))
+        low, high = np.quantile(np.exp(np.log(resampled).mean(axis=0)), [0.05, 0.95])
+        each, falls = " | ".join(f"{r:.1f}" for r in ratios), fall_rate(records.load(folder / name, "quadruped", setup))
+        yield f"| {name} | {geometric_mean(ratios):.2f} | {low:.2f} to {high:.2f} | {each} | {falls:.1%} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--trials", type=int, default=60)
+    args = parser.parse_args()
+    setup = Setup(trials=args.trials)
+    for name, change in WITHOUT.items():
+        with change:
+            run_missing(Surefoot, TUNE, args.seeds, setup, args.folder / name)
+    print("\n".join(table(args.folder, setup)))
+
+
+if __name__ == "__main__":
+    main()
