@@ -74,7 +74,8 @@ class Categories:
         width = 32
         if self.count <= width:
             return np.eye(self.count) * (_APART / sqrt(2))
-        return np.random.default_rng(0).choice([-1.0, 1.0], (self.count, width)) * (_APART / sqrt(2 * width))
+        signs: Array = np.random.default_rng(0).choice([-1.0, 1.0], (self.count, width))
+        return signs * (_APART / sqrt(2 * width))
 
 
 def _decimal(number: float) -> Decimal:
