@@ -54,6 +54,8 @@ def _probe(situation: Situation) -> int | None:
     So now and then the best reading is repeated, if the model prefers another.
     """
     beliefs = situation.beliefs
+    if situation.started > 150 and situation.started % _PROBE_EVERY != 1:
+        return None
     runs, objective = beliefs.contenders, beliefs.near.metrics[0]
     if len(runs) < _PROBE_EVERY or not objective or len(beliefs.problem.context):
         return None

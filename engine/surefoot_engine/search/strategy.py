@@ -116,10 +116,15 @@ def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel,
     is_early = situation.started <= _BORROWED_LEADS and situation.beliefs.history.feasible.all()
     if runs.own.any() and (problem.is_careful or not is_early):
         runs = runs[runs.own]
+    outside = ~problem.space.encloses(runs.points)
+    if len(runs) > 150 and situation.beliefs.archive.tasks == 1 and not problem.limits and not len(problem.context):
+        # The best mean is among the best readings, and predicting at every run would take a third of the time.
+        likely = np.lexsort([-runs.values[:, 0], outside])[:48]
+        runs, outside = runs[likely], outside[likely]
     x = inputs(problem, runs.points, situation.context)
     means = objective.mean(x)
     breach = np.minimum(Acquisition(limit_factors(problem, surrogate))(x) - np.log(0.5), 0)
-    order = np.lexsort([-means, -breach, ~problem.space.encloses(runs.points)])
+    order = np.lexsort([-means, -breach, outside])
     return runs[order], float(means[order[0]])
 
 
