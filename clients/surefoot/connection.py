@@ -63,7 +63,7 @@ class Connection:
         parts = _ADDRESS.fullmatch(address.strip())
         if parts is None or not 0 < int(parts["port"] or DEFAULT_PORT) < 65536:
             raise errors.InvalidArgument(f"address is {address!r}; give HOST:PORT, such as localhost:{DEFAULT_PORT}")
-        if credentials.token and not credentials.tls and not _is_loopback(parts["host"]):
+        if credentials.token and not credentials.tls and not is_loopback(parts["host"]):
             raise errors.InvalidArgument(
                 f"these credentials are for a server without TLS, so their token is not sent to {address}; "
                 "use them on the server's own machine, or make new ones for a server that has TLS"
@@ -134,11 +134,11 @@ class _Outage:
 _jitter = random.SystemRandom()  # Leaves the user's seeded generator alone.
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
-        return host == "localhost"
+        return host.lower() == "localhost"
 
 
 def _open_channel(address: str, credentials: Credentials) -> grpc.Channel:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,6 +28,8 @@ _PLAIN_KEYWORDS: dict[str, Any] = {
     "margin": check.number,
     "mcmc": check.flag,
 }
+_COMPARISON = re.compile("[<>≤≥]=?")
+_NUMBER = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,12 @@ class Definition:
     def objective(self) -> str:
         """The name of the metric to maximize or minimize."""
         return self.maximize or self.minimize or ""
+
+    @property
+    def required_metrics(self) -> list[str]:
+        """What every measured run must report: the objective, then each metric that `limits` bounds."""
+        sides = [side.strip() for limit in check.texts("limits", self.limits) for side in _COMPARISON.split(limit)]
+        return list(dict.fromkeys([self.objective, *(side for side in sides if not _NUMBER.fullmatch(side))]))
 
     def encode(self) -> pb.Definition:
         given = {name: value for name, value in vars(self).items() if value is not None}

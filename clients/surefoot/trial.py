@@ -183,6 +183,12 @@ class Trial:
         old_runs = self.message.result.runs
         if len(message.runs) == len(old_runs) == 1 and value is not None:
             run, old = message.runs[0], old_runs[0]
+            objective = self.study.definition.objective
+            if old.HasField("infeasible") and not run.HasField("infeasible") and objective not in run.metrics:
+                raise InvalidArgument(
+                    f"trial {self.id} is infeasible; give infeasible as well to keep it so, or {objective} to make it "
+                    "a measured run"
+                )
             kept = set(old.metrics) - set(run.metrics)
             run.metrics.update({name: old.metrics[name] for name in kept})
             run.stderr.update({name: old.stderr[name] for name in kept if name in old.stderr})

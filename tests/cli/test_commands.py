@@ -52,6 +52,8 @@ def test_tell(cli, new_study, arguments, runs):
         (["1", "--metrc", "a=1"], "no option --metrc"),
         (["1", "--metric", "power"], "NAME=VALUE"),
         (["1", "--metric", "speed=2"], "twice"),
+        (["1", "--metric", "power=2", "--metric", "power=3"], "power is given twice"),
+        (['{"speed": 1}', "--metric", "speed=2"], "speed is given twice"),
         (["1", "--param", "perod=1"], "did you mean period"),
         (["1", "--param", "pattern=hop"], "not one of trot, pace"),
     ],
@@ -83,7 +85,6 @@ def test_exit_codes(cli, new_study):
 
 
 def test_tell_keeps_a_result_while_the_server_is_out_of_reach(cli, tmp_path):
-
     database, port = str(tmp_path / "away.db"), free_port()
     there = ("--address", f"127.0.0.1:{port}")
     with Server(database, port=port, ray="off") as server:
@@ -122,6 +123,14 @@ def test_a_mistyped_result_is_corrected(cli, new_study):
     assert "exact" in cli("diagnostics", study.name, "--refit").out
     query = ("--where", "x <= 0.5", "--order-by", "value", "--descending", "--limit", 2)
     assert [trial["id"] for trial in cli("trials", study.name, *query, "--json").json] == [5, 4]
+
+
+def test_correcting_another_metric_does_not_turn_a_fall_into_a_success(cli, new_study):
+    study = new_study()
+    study.add(Result(SETTINGS, {"speed": 2, "power": 90}, infeasible="fell"))
+    assert "is infeasible" in cli("correct", study.name, 1, "--metric", "power=9", code=2).err
+    cli("correct", study.name, 1, "--metric", "power=9", "--infeasible", "fell")
+    assert study.trial(1).runs == [Run({"speed": 2, "power": 9}, infeasible="fell")]
 
 
 def test_editing(cli, new_study):

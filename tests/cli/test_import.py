@@ -70,12 +70,14 @@ FAULTS = [
     (CLEAN + '0.5,5,"trot,1\n0.5,5,trot,1\n', "line 4: unexpected end of data"),
     (HEADER + '1,5,trot,"1,234"\n', "--decimal"),
     (CLEAN.replace("period", "period [ms]"), "is in ms, but the study's period is in s"),
+    (CLEAN.replace(HEADER, HEADER + "[ms],-,,m/s\n"), "'period' is in ms"),
     (CLEAN.replace("period", "T"), "--map COLUMN=period"),
     ("speed," + HEADER + "1,0.5,5,trot,1\n", "both match 'speed'"),
     ("date," + HEADER + "01/02/2024,0.5,5,trot,1\n", "day or the month comes first"),
     ("time," + HEADER + "45365.4,0.5,5,trot,1\n", "--time time or --metric time"),
     ("fell," + HEADER + "FALSE,0.5,5,trot,1\n", "--infeasible fell"),
     ("fell," + HEADER + "0,0.5,5,trot,1\n1,0.5,5,trot,0\n", "--infeasible fell"),
+    ("Sturz," + HEADER + "nein,0.5,5,trot,1\nja,0.5,5,trot,0\n", "--infeasible Sturz"),
     ("status," + HEADER + "ok,0.5,5,trot,1\ncrashed,0.5,5,trot,0\n", "--infeasible status"),
     (CLEAN.encode("utf-16"), "--encoding"),
     ('{"period": 0.5}\n{"period": ', "line 2"),
@@ -113,6 +115,34 @@ def test_failure_flags(load, new_study, cells, option):
     study = new_study()
     load(study, f"flag,{HEADER}{cells[0]},0.5,5,trot,1\n{cells[1]},0.6,5,trot,fell\n", option)
     assert [trial.state for trial in study.trials()] == ["completed", "infeasible"]
+
+
+@pytest.mark.parametrize(("cell", "value"), [("tipped", "tiped"), ("crashed", "fell")])
+def test_a_mistyped_failure_does_not_turn_falls_into_successes(load, new_study, cell, value):
+    study, text = new_study(), f"status,{HEADER}ok,0.5,5,trot,1\n"
+    option = f"--infeasible=status={value}"
+    assert f"did you mean {cell!r}" in load(study, f"{text}{cell},0.6,5,trot,0\n", option, code=2).err
+    assert load(study, text, option, "--json").json["added"] == 1
+
+
+def test_runs_by_someone_called_max_are_no_summary(load, new_study):
+    study = new_study()
+    load(study, f"worker,{HEADER}Kim,0.4,5,trot,1\nMax,0.5,5,trot,2\nMax,0.6,5,trot,3\nMean,0.5,5,,2\n")
+    assert [trial.worker for trial in study.trials()] == ["Kim", "Max", "Max"]
+
+
+@pytest.mark.parametrize("limit", ["power <= 20", "20 >= power", "2 <= power <= 20", "power ≤ 20"])
+def test_a_limited_metric_is_matched_like_the_objective(load, new_study, limit):
+    study = new_study(limits=[limit])
+    load(study, f"Power [W],{HEADER}18,0.5,5,trot,1\n")
+    assert study.trial(1).metrics == {"speed": 1, "power": 18}
+
+
+def test_a_constant_does_not_overrule_a_column(load, new_study):
+    study = new_study()
+    assert "has a column" in load(study, CLEAN, "--set", "window=3", code=2).err
+    load(study, CLEAN, "--set", "window=3", "--ignore", "window")
+    assert [trial.params["window"] for trial in study.trials()] == [3, 3]
 
 
 def test_a_person_is_asked_about_a_flag(new_study, tmp_path):

@@ -77,13 +77,10 @@ def read_settings(
     texts: Iterable[str] | None, parameters: Mapping[str, surefoot.Parameter] | None, kind: str = "parameter"
 ) -> dict[str, Any]:
     """Reads NAME=VALUE by the parameters' kinds or, with the server out of reach, by the look of each value."""
-    settings: dict[str, Any] = {}
-    for name, text in pairs(texts):
-        name = name if parameters is None else find_name(name, parameters, kind)
-        if name in settings:
-            raise surefoot.InvalidArgument(f"{name} is given twice; give it once")
-        settings[name] = guess_value(text) if parameters is None else read_value(name, text, parameters[name])
-    return settings
+    if parameters is None:
+        return _once_each((name, guess_value(text)) for name, text in pairs(texts))
+    typed = _once_each((find_name(name, parameters, kind), text) for name, text in pairs(texts))
+    return {name: read_value(name, text, parameters[name]) for name, text in typed.items()}
 
 
 def read_context(texts: Iterable[str] | None, study: surefoot.Study) -> dict[str, Any] | None:
@@ -94,18 +91,27 @@ def read_runs(
     values: list[str] | None, metrics: list[str] | None, infeasible: str | None, stderr: float | None
 ) -> list[surefoot.Run]:
     """The runs that `tell` and `correct` are given."""
-    named = {name: read_number(f"--metric {name}", text) for name, text in pairs(metrics)}
+    given = [(name, read_number(f"--metric {name}", text)) for name, text in pairs(metrics)]
     runs = [_read_run(text, stderr) for text in values or ()]
     if runs and infeasible is not None:
         raise surefoot.InvalidArgument(
             "give a VALUE or --infeasible, not both; among repeated runs, write a fall as infeasible=REASON"
         )
-    if len(runs) > 1 and named:
+    if len(runs) > 1 and given:
         raise surefoot.InvalidArgument("--metric describes one run; give repeated runs as JSON objects of metrics")
-    if len(runs) > 1 or not (named or infeasible is not None):
+    if len(runs) > 1 or not (given or infeasible is not None):
         return runs
     run = runs[0] if runs else surefoot.Run(stderr=_stderr(stderr), infeasible=infeasible)
-    return [surefoot.Run({**named, **run.metrics}, run.stderr, run.infeasible)]
+    return [surefoot.Run(_once_each([*given, *run.metrics.items()]), run.stderr, run.infeasible)]
+
+
+def _once_each(named: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    values = {}
+    for name, value in named:
+        if name in values:
+            raise surefoot.InvalidArgument(f"{name} is given twice; give it once")
+        values[name] = value
+    return values
 
 
 def _read_run(text: str, stderr: float | None) -> surefoot.Run:

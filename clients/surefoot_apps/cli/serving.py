@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import surefoot
+from surefoot.connection import is_loopback
 from surefoot_apps.cli.admin import Database, until_stopped
 from surefoot_apps.cli.options import Address, Credentials
 from surefoot_apps.cli.output import say
 from surefoot_apps.cli.sidecar import LOG_FORMAT, dashboard_process
 
 if TYPE_CHECKING:
+    from surefoot_apps.dashboard import Dashboard
     from surefoot_service.server import Server
 
 _LOOPBACK = "127.0.0.1"
@@ -77,8 +79,6 @@ def serve(
 
 def _own_dashboard(server: "Server", host: str, port: int) -> AbstractContextManager[str]:
     """It has no token: with TLS each visitor brings one, and without TLS it stays on loopback."""
-    from surefoot_service.server import is_loopback
-
     if server.identity and server.trust:
         trusting = surefoot.Credentials(server.address, None, server.trust.certificate, server.trust.server_name)
         return dashboard_process(trusting, host, port, (server.identity.certificate, server.identity.key))
@@ -120,14 +120,13 @@ def demo(
         address = None if credentials else stack.enter_context(temporary_server(ray))
         client = surefoot.connect(address, credentials=credentials or _NO_CREDENTIALS, outbox=bool(credentials))
         stack.enter_context(client)
-        if watched:
-            stack.enter_context(_dashboard(address, _LOOPBACK, 0, _NO_CREDENTIALS))
+        pages = stack.enter_context(_dashboard(address, _LOOPBACK, 0, _NO_CREDENTIALS)) if watched else None
         try:
             run_demo(client, trials=trials, seed=seed)
         except NeedsHelp as error:
             raise surefoot.Error(str(error)) from None
-        if watched:
-            say("The dashboard stays open until you press Ctrl-C.")
+        if pages:
+            say(f"The dashboard stays open until you press Ctrl-C: {pages.url_of(client.studies()[0])}")
             with until_stopped():
                 threading.Event().wait()
 
@@ -160,9 +159,9 @@ def _dashboard(
     port: int,
     credentials: surefoot.Credentials | Path | None,
     tls: tuple[Path, Path] | None = None,
-) -> Iterator[None]:
+) -> Iterator["Dashboard"]:
     from surefoot_apps.dashboard import Dashboard
 
     with Dashboard(address, host=host, port=port, credentials=credentials, tls=tls) as running:
         say(f"Dashboard: {running.url}")
-        yield
+        yield running

@@ -10,9 +10,9 @@ from typing import Self
 import uvicorn
 
 import surefoot
+from surefoot.connection import is_loopback
 from surefoot_apps.dashboard.access import Access
 from surefoot_apps.dashboard.app import create_app
-from surefoot_apps.dashboard.guard import is_loopback
 
 DEFAULT_PORT = 7742
 _EVERY_ADDRESS = ("0.0.0.0", "::")

@@ -1,6 +1,5 @@
 """A study as one page sees it. Each question is put to the service once, and only if the page asks it."""
 
-import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
@@ -10,7 +9,6 @@ from surefoot_apps.dashboard.dimensions import Dimension, dimensions, labelled
 from surefoot_apps.files.values import read_value
 
 _CONTEXT_PREFIX = "context."
-_NUMBER = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?")
 _Answer = TypeVar("_Answer")
 
 
@@ -32,9 +30,7 @@ class Subject:
     @cached_property
     def metrics(self) -> list[str]:
         """The objective, the limited metrics, and any other that a result has held."""
-        sides = [side.strip() for limit in self.definition.limits for side in re.split("[<>≤≥]=?", limit)]
-        limited = [side for side in sides if not _NUMBER.fullmatch(side)]
-        return list(dict.fromkeys([self.definition.objective, *limited, *self.study.metrics]))
+        return list(dict.fromkeys([*self.definition.required_metrics, *self.study.metrics]))
 
     @cached_property
     def context(self) -> dict[str, Any] | None:

@@ -84,8 +84,7 @@ class Columns:
     def match(self, definition: surefoot.Definition, metrics: Sequence[str]) -> None:
         """Gives every column a role in this study, or leaves it out and says so."""
         declared = {**definition.parameters, **definition.context}
-        limited = [name.strip() for limit in definition.limits for name in re.split(r"[<>]=?", limit)[:1]]
-        known = list(dict.fromkeys([definition.objective, *metrics, *limited]))
+        known = list(dict.fromkeys([*definition.required_metrics, *metrics]))
         for column, name in self._choices.map:
             if column not in self.table.header and name in self.table.header and column in (*declared, *known):
                 column, name = name, column
@@ -95,8 +94,14 @@ class Columns:
         wanted = [(self.settings, name, "param.", each.unit) for name, each in declared.items()]
         wanted += [(self.metrics, name, "metric.", definition.unit * (name == known[0])) for name in known]
         wanted = [each for each in wanted if each[1] not in each[0] and each[1] not in self._choices.constants]
-        for roles, name, prefix, _ in wanted:
+        for name in self._choices.constants:
+            if name in self.settings or self._take_alike(name) is not None:
+                raise surefoot.InvalidArgument(
+                    f"--set gives {name}, but the log has a column for it; drop --set, or --ignore that column"
+                )
+        for roles, name, prefix, unit in wanted:
             if (index := self._take_exact(prefix + name, name)) is not None:
+                self._check_unit(index, name, unit)
                 roles[name] = index
         for roles, name, _, unit in wanted:
             if name not in roles and (index := self._take_alike(name)) is not None:
@@ -217,8 +222,10 @@ class Columns:
 
     def _check_unit(self, index: int, name: str, unit: str) -> None:
         column = self.table.header[index]
-        written = split_unit(column)[1]
-        if written and unit and fold(written) != fold(unit) and fold(column) != fold(name):
+        # Brackets that are part of the study's own name for it hold no unit.
+        is_own_name = fold(from_text(column)) in (fold(name), fold(f"param.{name}"), fold(f"metric.{name}"))
+        written = self.table.units.get(index, "") if is_own_name else self.table.unit(index)
+        if written and unit and fold(written) != fold(unit):
             raise surefoot.InvalidArgument(
                 f"the column {column!r} is in {written}, but the study's {name} is in {unit}; convert it or, if they "
                 f"are the same, pass --map {shlex.quote(f'{column}={name}')}"

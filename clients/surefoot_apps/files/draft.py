@@ -50,7 +50,7 @@ def draft_study(path: Path, name: str, choices: Choices, maximize: str | None, m
     if not parameters:
         raise surefoot.InvalidArgument(f"no column that could be a parameter among {listed(table.header)}")
     metric = renamed.get(objective) or _name(table.header[objective])
-    unit = split_unit(table.header[objective])[1]
+    unit = table.unit(objective)
     definition = surefoot.Definition(parameters, None if minimize else metric, metric if minimize else None, unit)
     return "".join(f"# {' '.join(remark.split())}\n" for remark in remarks) + write_study_file(name, definition)
 
@@ -62,7 +62,7 @@ def _name(column: str) -> str:
 
 def _parameter(columns: Columns, index: int) -> surefoot.Parameter | None:
     cells: Sequence[str] = columns.table.columns[index]
-    unit = split_unit(columns.table.header[index])[1]
+    unit = columns.table.unit(index)
     if not columns.numbers.is_numeric(index):
         options = list({cell.strip().casefold(): cell.strip() for cell in reversed(cells) if cell.strip()}.values())
         return surefoot.Choice(sorted(options), unit) if 1 < len(options) <= _MOST_OPTIONS else None

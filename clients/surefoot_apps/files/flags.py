@@ -1,5 +1,6 @@
 """Columns that mark the runs that failed."""
 
+import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,9 +42,7 @@ class Flag:
         cells = table.columns[self.column]
         distinct = list(dict.fromkeys(cells))
         words = {plain_word(cell) for cell in distinct}
-        for value in self.values:
-            if self.feasible and cells and not any(_same(plain_word(value), word) for word in words):
-                raise table.fault(0, self.column, f"no row holds {value!r}, so every run would be infeasible")
+        self._check_values(table, words)
         meanings = {}
         for cell in distinct:
             try:
@@ -51,6 +50,20 @@ class Flag:
             except ValueError as error:
                 raise table.fault(cells.index(cell), self.column, error) from None
         return [meanings[cell] for cell in cells]
+
+    def _check_values(self, table: Table, words: set[str]) -> None:
+        """A mistyped value would turn falls into successes, or the reverse. But a log may hold no fall at all."""
+        given = {plain_word(value): value for value in self.values}
+        absent = [word for word in given if not any(_same(word, each) for each in words)]
+        others = words - given.keys()
+        for word in absent:
+            problem = f"no row holds {given[word]!r}"
+            if self.feasible and words:
+                raise table.fault(0, self.column, f"{problem}, so every run would be infeasible")
+            unmarked = sorted(others & _FAILURES) if len(absent) == len(given) else []
+            if likely := difflib.get_close_matches(word, others - _SUCCESSES, n=1, cutoff=0.8) or unmarked:
+                advice = f"did you mean {likely[0]!r}? If no run failed, --ignore the column"
+                raise table.fault(0, self.column, f"{problem}; {advice}")
 
     def _reason(self, name: str, cell: str, words: set[str]) -> str | None:
         word = plain_word(cell)

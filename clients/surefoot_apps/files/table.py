@@ -24,12 +24,19 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 @dataclass
 class Table:
-    """`lines` gives each row's line in the file. `remarks` says what was passed over, or taken to mean what."""
+    """`lines` gives each row's line in the file. `remarks` says what was passed over, or taken to mean what.
+
+    `units` holds, by column, what a row of units below the header gave.
+    """
 
     header: list[str]
     columns: list[Sequence[str]]
     lines: list[int]
     remarks: list[str] = field(default_factory=list)
+    units: dict[int, str] = field(default_factory=dict)
+
+    def unit(self, column: int) -> str:
+        return split_unit(self.header[column])[1] or self.units.get(column, "")
 
     def fault(self, row: int, column: int, problem: object) -> surefoot.InvalidArgument:
         return surefoot.InvalidArgument(f"line {self.lines[row]}, column {self.header[column]!r}: {problem}")
@@ -128,9 +135,13 @@ def _csv_table(text: str, expected: set[str], options: set[str]) -> Table:
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise surefoot.InvalidArgument(f"line {line}: {error}; look for a stray or unclosed quote") from None
-    remarks = _drop_units_row(rows, lines, options) + _drop_summary_rows(rows, lines, options)
+    remarks, units = [], {}
+    if _starts_with_units(rows, options):
+        units = {index: unit for index, cell in enumerate(rows.pop(0)) if (unit := cell.strip(" []()-"))}
+        remarks.append(f"Line {lines.pop(0)} ({', '.join(units.values())}) is left out, as units.")
+    remarks += _drop_summary_rows(rows, lines, options)
     names = [name.strip() for name in (header[0].lstrip("#%") or header[0], *header[1:])]
-    return Table(names, list(zip(*rows, strict=True)) or [()] * width, lines, remarks)
+    return Table(names, list(zip(*rows, strict=True)) or [()] * width, lines, remarks, units)
 
 
 def _find_header(text: str, expected: set[str]) -> tuple[str, int, list[str]]:
@@ -168,21 +179,22 @@ def _tidy(row: list[str], header: list[str], line: int) -> list[str]:
     return (row + [""] * len(header))[: len(header)]
 
 
-def _drop_units_row(rows: list[list[str]], lines: list[int], options: set[str]) -> list[str]:
+def _starts_with_units(rows: list[list[str]], options: set[str]) -> bool:
     """A first row with no number and no option of a choice holds no settings."""
     if len(rows) < 2 or any(_NUMERIC.fullmatch(cell) or fold(cell) in options for cell in rows[0]):
-        return []
-    if sum(bool(_NUMERIC.fullmatch(cell)) for cell in rows[1]) < 2:
-        return []
-    return [f"Line {lines.pop(0)} ({', '.join(filter(None, rows.pop(0)))}) is left out, as units."]
+        return False
+    return sum(bool(_NUMERIC.fullmatch(cell)) for cell in rows[1]) >= 2
 
 
 def _drop_summary_rows(rows: list[list[str]], lines: list[int], options: set[str]) -> list[str]:
-    """A last row that starts with "Total" or the like is not a run, unless that word is one of a choice's options."""
+    """A last row that starts with "Total" or the like is not a run.
+
+    It is one if that word is a choice's option, or stands higher in its column too, as the name Max may.
+    """
     remarks = []
     while len(rows) > 1:
-        label = next(cell for cell in rows[-1] if cell.strip())
-        if not _SUMMARY.fullmatch(label) or fold(label) in options:
+        column, label = next((index, cell) for index, cell in enumerate(rows[-1]) if cell.strip())
+        if not _SUMMARY.fullmatch(label) or fold(label) in options or any(row[column] == label for row in rows[:-1]):
             break
         rows.pop()
         remarks.append(f"Line {lines.pop()} ({label.strip()}) is left out, as a summary.")

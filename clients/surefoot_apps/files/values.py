@@ -9,8 +9,8 @@ import surefoot
 from surefoot.space import Value
 from surefoot_apps.files.names import listed
 
-FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "on", "x", "wahr", "vrai"), True)
-FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "off", "falsch", "faux"), False)
+FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "on", "x", "wahr", "ja", "vrai", "oui", "✓", "✔"), True)
+FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "✗", "✘"), False)
 
 
 def spell(value: object) -> str:
