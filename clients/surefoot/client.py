@@ -36,11 +36,7 @@ def connect(
     outbox: the folder where results wait until they are acknowledged, or False for none. Else SUREFOOT_OUTBOX,
         else ~/.local/state/surefoot/outbox.
     """
-    credentials = credentials or os.environ.get("SUREFOOT_CREDENTIALS") or Credentials(tls=False)
-    if isinstance(credentials, (str, os.PathLike)):
-        credentials = Credentials.read(credentials)
-    if not isinstance(credentials, Credentials):
-        raise check.wrong("credentials", type(credentials), "the path of a credentials file")
+    credentials = Credentials.find(credentials)
     if timeout is not None and not check.number("timeout", timeout) >= 0:
         raise check.wrong("timeout", timeout, "0 or more seconds")
     if not isinstance(outbox, (str, os.PathLike, bool)):

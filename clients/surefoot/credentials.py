@@ -24,6 +24,16 @@ class Credentials:
     tls: bool = True
 
     @classmethod
+    def find(cls, given: str | os.PathLike[str] | Credentials | None) -> Credentials:
+        """Those given, else the file that SUREFOOT_CREDENTIALS names, else none."""
+        found = given or os.environ.get("SUREFOOT_CREDENTIALS") or cls(tls=False)
+        if isinstance(found, (str, os.PathLike)):
+            return cls.read(found)
+        if not isinstance(found, Credentials):
+            raise check.wrong("credentials", type(found), "the path of a credentials file")
+        return found
+
+    @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Credentials:
         remedy = "make one with `surefoot token create NAME`"
         try:

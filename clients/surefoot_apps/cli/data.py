@@ -12,8 +12,9 @@ import typer
 import surefoot
 from surefoot_apps.cli import options
 from surefoot_apps.cli.options import Address, Credentials, Json, Name, connect, repeatable
-from surefoot_apps.cli.output import confirm_done, count, printable, progress_bar, say, tell_user
+from surefoot_apps.cli.output import confirm_done, printable, progress_bar, say, tell_user
 from surefoot_apps.files.batches import read_ahead
+from surefoot_apps.files.values import counted
 
 _COLUMNS, _READING, _DRAFTING = "Columns", "Reading the file", "Drafting a study"
 _ANSWERS = {"failed": "infeasible", "worked": "feasible", "neither": "ignore"}
@@ -116,7 +117,7 @@ def import_(
     for remark in log.remarks:
         tell_user(remark)
     known = f"; skipped {outcome.skipped:,} that it already had (see --source)" if outcome.skipped else ""
-    confirm_done(as_json, outcome, f"Added {count(outcome.added, 'trial')} to {name!r}{known}.")
+    confirm_done(as_json, outcome, f"Added {counted(outcome.added, 'trial')} to {name!r}{known}.")
 
 
 def _find_study(name: str, address: str | None, credentials: Path | None) -> surefoot.Study:

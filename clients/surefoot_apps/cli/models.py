@@ -7,7 +7,8 @@ import typer
 import surefoot
 from surefoot_apps.cli import options
 from surefoot_apps.cli.options import Address, Credentials, Json, Name, connect
-from surefoot_apps.cli.output import brief, count, estimate, print_json, print_settings, print_table, say, when
+from surefoot_apps.cli.output import brief, estimate, print_json, print_settings, print_table, say, when
+from surefoot_apps.files.values import counted
 
 _BAR_CHARACTERS = 30
 
@@ -30,7 +31,7 @@ def best(
 
 def print_best(found: surefoot.Best, definition: surefoot.Definition) -> None:
     falls = f", {found.infeasible_runs} infeasible" if found.infeasible_runs else ""
-    say(f"Recommended: trial {found.trial_id} ({count(found.runs, 'run')}{falls})")
+    say(f"Recommended: trial {found.trial_id} ({counted(found.runs, 'run')}{falls})")
     print_settings(found.params, definition)
     say()
     reading = found.highest_reading
@@ -93,14 +94,14 @@ def diagnostics(
     if as_json:
         print_json(found)
         return
-    coverage = f"{found.coverage:.0%} of {count(len(found.left_out), 'result')} (near 90% is well calibrated)"
+    coverage = f"{found.coverage:.0%} of {counted(len(found.left_out), 'result')} (near 90% is well calibrated)"
     rows = {
         "regression": found.regression,
         "classifier": found.classifier,
         "noise of one reading": f"{brief(found.noise)} {study.definition.unit}",
         "log evidence": brief(found.log_evidence),
         "within their 90% bounds": coverage if found.left_out else "",
-        "fitted": f"{when(found.fit_time)} on {found.fitted_on}, from {count(found.fitted_runs, 'run')}",
+        "fitted": f"{when(found.fit_time)} on {found.fitted_on}, from {counted(found.fitted_runs, 'run')}",
         "wild readings in trials": ", ".join(map(str, found.outlier_trial_ids)),
         "change noticed at trial": brief(found.changed_at_trial_id),
         **{f"agreement with {source}": f"{share:.0%}" for source, share in found.source_agreement.items()},

@@ -86,10 +86,6 @@ def when(time: float) -> str:
     return datetime.fromtimestamp(time).strftime("%Y-%m-%d %H:%M")
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def progress_bar() -> "Progress":
     """Drawn on standard error, and only if that is a terminal."""
     from rich.console import Console

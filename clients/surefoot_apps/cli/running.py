@@ -12,8 +12,9 @@ from surefoot_apps.batch.template import Template
 from surefoot_apps.cli import options
 from surefoot_apps.cli.models import print_best
 from surefoot_apps.cli.options import Address, Credentials, Json, Name
-from surefoot_apps.cli.output import brief, count, print_json, printable, progress_bar, say, tell_user
+from surefoot_apps.cli.output import brief, print_json, printable, progress_bar, say, tell_user
 from surefoot_apps.cli.trials import describe
+from surefoot_apps.files.values import counted
 
 _LOOK_SPACING = 10  # Asking for the best so far takes at most a tenth of the time.
 
@@ -107,6 +108,6 @@ def _summarise(study: surefoot.Study, states: dict[str, int], context: dict[str,
         print_json({**states, "best": best})
         return
     ran = ", ".join(f"{number:,} {state}" for state, number in states.items() if number)
-    say(f"Ran {count(sum(states.values()), 'trial')}: {ran}." if ran else "The study has no trials left to run.")
+    say(f"Ran {counted(sum(states.values()), 'trial')}: {ran}." if ran else "The study has no trials left to run.")
     if best:
         print_best(best, study.definition)

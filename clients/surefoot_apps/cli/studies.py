@@ -8,9 +8,9 @@ import typer
 
 import surefoot
 from surefoot_apps.cli.options import Address, Credentials, Json, Name, connect
-from surefoot_apps.cli.output import brief, confirm_done, count, print_json, print_table, say, when
+from surefoot_apps.cli.output import brief, confirm_done, print_json, print_table, say, when
 from surefoot_apps.files.study_file import definition_record, read_study_file, write_study_file
-from surefoot_apps.files.values import spell
+from surefoot_apps.files.values import counted, spell
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Deleted = Annotated[str, typer.Argument(metavar="NAME", help="A deleted study's name, or its id.")]
@@ -41,7 +41,7 @@ def create(
         study = connect(address, credentials).create_study(name or name_in_file, **vars(definition))
     except surefoot.InvalidArgument as error:
         raise surefoot.InvalidArgument(f"{file}: {error}") from None
-    parameters = count(len(study.definition.parameters), "parameter")
+    parameters = counted(len(study.definition.parameters), "parameter")
     confirm_done(as_json, study, f"Study {study.name!r} is ready: {parameters}, {_spent(study)} trials done.")
 
 
@@ -151,7 +151,7 @@ def _find_deleted(client: surefoot.Client, name: str) -> surefoot.Study:
 
 
 def _trial_count(study: surefoot.Study) -> str:
-    return count(sum(vars(study.counts).values()), "trial")
+    return counted(sum(vars(study.counts).values()), "trial")
 
 
 def _spent(study: surefoot.Study) -> str:

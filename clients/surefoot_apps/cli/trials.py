@@ -14,7 +14,8 @@ from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_apps.batch.template import Template
 from surefoot_apps.cli import options
 from surefoot_apps.cli.options import Address, Credentials, Json, Name, TrialId, connect, repeatable
-from surefoot_apps.cli.output import brief, confirm_done, count, print_json, print_settings, print_table, say, tell_user
+from surefoot_apps.cli.output import brief, confirm_done, print_json, print_settings, print_table, say, tell_user
+from surefoot_apps.files.values import counted
 
 _TABLE_ROWS = 50
 _NOTE_CHARACTERS = 60
@@ -174,7 +175,7 @@ def trials(
     ]
     print_table(("trial", "state", *study.metrics, *settings, "notes"), rows)
     if pages[0].total > len(found):
-        tell_user(f"{len(found):,} of {count(pages[0].total, 'trial')}; see --limit and --descending.")
+        tell_user(f"{len(found):,} of {counted(pages[0].total, 'trial')}; see --limit and --descending.")
 
 
 def outbox(

@@ -27,8 +27,7 @@ class Access:
     def __init__(
         self, address: str | None, credentials: str | os.PathLike[str] | surefoot.Credentials | None, *, login: bool
     ) -> None:
-        credentials = credentials or os.environ.get("SUREFOOT_CREDENTIALS") or surefoot.Credentials(tls=False)
-        own = credentials if isinstance(credentials, surefoot.Credentials) else surefoot.Credentials.read(credentials)
+        own = surefoot.Credentials.find(credentials)
 
         def connect(token: str | None) -> surefoot.Client:
             return surefoot.connect(address, credentials=replace(own, token=token), timeout=0, outbox=False)

@@ -12,7 +12,7 @@ import jinja2
 from fastapi import Request
 from markupsafe import Markup
 
-from surefoot_apps.files.values import spell
+from surefoot_apps.files.values import counted, spell
 
 PLOTLY_PATH = f"/plotly-{version('plotly')}.js"
 _LAST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
@@ -48,10 +48,6 @@ def percent(share: float) -> str:
 def chance(probability: float) -> str:
     """A model's estimate is never written as a certainty."""
     return percent(min(max(probability, 0.001), 0.999))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def sentence(message: str) -> str:

@@ -20,6 +20,10 @@ def spell(value: object) -> str:
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def plain_word(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold()
 
