@@ -39,3 +39,26 @@ def test_the_batch_job(server, client, tmp_path):
 def test_the_study_file(server, client, tmp_path):
     follow("studies.md", tmp_path, server)
     assert client.study("walk").definition.limits == ["power <= 20"]
+
+
+def test_the_capabilities(server, client, tmp_path):
+    follow("capabilities.md", tmp_path, server)
+
+    frugal = client.study("frugal")
+    assert 17 < frugal.trial(frugal.best().trial_id).metrics["power"] <= 20  # The fastest gait needs 25.
+
+    worked = [0.6]
+    for trial in client.study("careful").trials():
+        assert min(abs(trial.params["period"] - period) for period in worked) <= 0.05 + 1e-9
+        worked += [trial.params["period"]] * (trial.state == "completed")
+    assert min(worked) < 0.5
+
+    light, heavy = (client.study("carrier").best(context={"payload": mass}).params["period"] for mass in (0, 0.5))
+    assert light < 0.5 < heavy
+
+    worn = client.study("worn")
+    assert worn.diagnostics().changed_at_trial_id is not None
+    assert worn.best().params["period"] > 0.5
+
+    assert client.study("second").diagnostics().source_agreement["frugal"] > 0.5
+    assert client.study("everything").best(context={"payload": 0.1}).mean > client.study("everything").trial(1).value
