@@ -19,8 +19,7 @@ from dataclasses import dataclass, field, replace
 
 import surefoot
 from benchmarks.service.workload import PARAMETER_COUNT, Workload, default_server, print_header, print_row, timed
-from tests.lab.processes import SUREFOOT
-from tests.processes import Postgres
+from tests.processes import SUREFOOT, Postgres
 
 REPEATS = 3
 SOURCE_RESULTS = 1_000

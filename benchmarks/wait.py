@@ -21,7 +21,7 @@ import numpy as np
 import surefoot
 from benchmarks.lab.memory import megabytes
 from benchmarks.service.workload import Workload, default_server, print_header, print_row, timed
-from tests.lab.processes import descendants
+from tests.processes import descendants
 
 LARGEST_FOR_OPTUNA = 1_000
 """Its Gaussian process needs about a minute a trial at 3,000 results."""

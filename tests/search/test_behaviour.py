@@ -113,3 +113,35 @@ def test_a_misleading_study_is_seen_through():
     model = search(Problem(box(3), sources=(source,)), bowl, 30)
     assert bowl(model.recommend(NO_CONTEXT).setting) > -0.01
     assert model.diagnostics().source_agreement[0] < 0.5
+
+
+def test_small_steps_reach_the_whole_of_a_finite_space():
+    problem = Problem(Space((Range(0, 9, step=1),)), noisy=False, start=(5.0,), max_step=(1.0,))
+    model = search(problem, np.sum, 10)
+    assert sorted(model.history.settings[:, 0]) == list(range(10))
+    assert not len(ask(model))
+
+
+def test_readings_too_small_to_divide_by_do_no_harm():
+    settings, values = sample(12)
+    model = model_of(Problem(box(2)), history_of(settings, 1e-310 * values))
+    assert box(2).contains(ask(model)).all()
+    assert abs(model.recommend(NO_CONTEXT).prediction.mean[0, 0]) < 1e-100
+
+
+def test_a_source_has_its_favourite_tried_first():
+    settings = np.linspace(0, 1, 21)[:, None]
+    problem = Problem(box(1), sources=(history_of(settings, bowl(settings, 0.8)),))
+    assert search(problem, bowl, 1).history.settings[0] == pytest.approx([0.8])
+
+
+def test_a_long_study_follows_a_valley_across_the_axes():
+    rng = np.random.default_rng(0)
+    shape = np.linalg.qr(rng.normal(size=(8, 8))).Q * np.logspace(0, 2, 8)
+
+    def valley(x):
+        return -(((x - 0.4) @ shape) ** 2).sum(axis=-1)
+
+    settings = rng.random((160, 8))
+    model = model_of(Problem(box(8), noisy=False), history_of(settings, valley(settings)))
+    assert valley(ask(model, 12)).max() > valley(settings).max() / 100

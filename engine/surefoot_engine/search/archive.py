@@ -13,6 +13,7 @@ from surefoot_engine.gp import Array
 from .history import History
 from .problem import Problem
 from .runs import PRESENT, Runs
+from .warp import NEGLIGIBLE
 
 _BORROWED = 160
 
@@ -70,7 +71,7 @@ def _conversion(theirs: Array, ours: Array) -> tuple[float, float]:
     their_width, our_width = (float(np.ptp(np.quantile(y, [0.1, 0.9], method="nearest"))) for y in (theirs, ours))
     their_size, our_size = abs(their_level) + their_width, abs(our_level) + our_width
     is_comparable = their_size < 20 * our_size < 400 * their_size and abs(our_level - their_level) < 5 * their_width
-    if is_comparable or not their_width or not our_size:
+    if is_comparable or min(their_width, our_size) < NEGLIGIBLE:
         return 1.0, 0.0
     gain = (our_width or our_size) / their_width
     return gain, our_level - gain * their_level

@@ -21,6 +21,7 @@ class Situation:
     context: Array
     running: Array
     lost: Array
+    abandoned: int
     rng: np.random.Generator
 
     @property

@@ -65,7 +65,7 @@ def _spread(situation: Situation) -> Plan:
         taken = np.concatenate([beliefs.runs.x[-64:], situation.inputs_of(situation.busy)])
         room = np.log(cdist(x, taken).min(axis=1, initial=1e3) + 1e-9)
         points = points[np.argsort(-room - CAUTION * np.log(beliefs.overall.p_feasible(x) + 1e-300), kind="stable")]
-        if not len(situation.lost) and situation.started < _OPENING:
+        if not (len(situation.lost) or situation.abandoned) and situation.started < _OPENING:
             points = np.concatenate([problem.home[None], points])
     settings = space.settings(points)
     anchor = space.settings(problem.home[None])[0] if problem.start is None else np.array(problem.start)
@@ -103,6 +103,8 @@ def _pursue(situation: Situation) -> Plan:
     else:
         improvement = Factor(posteriors, tempered(_improvement(situation, objective, best)))
         settings = explorer.ranked(Acquisition([improvement, *safety.factors]), known.points[:3])
+    if not known.own[0] and not problem.is_careful:
+        settings = np.concatenate([explorer.vetted(centre, safety), settings])
     is_due = situation.started % _SUMMIT_EVERY == 0 and problem.acquisition == "expected_improvement"
     if is_due and not problem.is_careful and (peak := summit(beliefs, rng)) is not None:
         settings = np.concatenate([explorer.vetted(peak, safety), settings])

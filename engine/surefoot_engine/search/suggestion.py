@@ -20,7 +20,7 @@ def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: 
     settings = []
     for _ in range(count):
         rng = np.random.default_rng([problem.seed % 2**64, len(beliefs.history), len(running), len(lost) + abandoned])
-        setting = _next(Situation(beliefs, context, running, lost, rng))
+        setting = _next(Situation(beliefs, context, running, lost, abandoned, rng))
         if setting is None:
             break
         settings.append(setting)
@@ -53,7 +53,9 @@ def _alternatives(situation: Situation, wishes: Plan) -> Iterator[Array]:
     problem, rng = situation.beliefs.problem, situation.rng
     space = problem.space
     everywhere = Region.around(problem, wishes.centre, 1.0).within_steps(problem, wishes.centre)
-    for region in (wishes.region, everywhere):
+    footholds = situation.beliefs.contenders.points[::-1] if problem.max_step else []
+    further = (Region.around(problem, point, 1.0).within_steps(problem, point) for point in footholds)
+    for region in chain([wishes.region, everywhere], further):
         settings = space.settings(region.sample(rng, 64))
         yield from settings[space.allows(settings)]
     if space.constraints:
@@ -78,7 +80,11 @@ def _was_tried(situation: Situation, setting: Array, anywhere: bool = False) -> 
 
 
 def _is_within_steps(situation: Situation, wishes: Plan, setting: Array) -> bool:
-    problem = situation.beliefs.problem
-    if problem.max_step is None or not problem.space.contains(wishes.anchor[None])[0]:
+    """Whether a setting is no further than the user's largest steps from one that has worked."""
+    problem, history = situation.beliefs.problem, situation.beliefs.history
+    if problem.max_step is None:
         return True
-    return bool((problem.space.gaps(setting, wishes.anchor) <= np.array(problem.max_step) * (1 + 1e-9)).all())
+    steps = np.array(problem.max_step) * (1 + 1e-9)
+    if (problem.space.gaps(setting, wishes.anchor) <= steps).all():
+        return True
+    return bool((problem.space.gaps(setting, history.settings[history.feasible]) <= steps).all(axis=1).any())

@@ -11,6 +11,9 @@ import numpy as np
 
 from surefoot_engine.gp import Array, Observations
 
+NEGLIGIBLE = 1e-140
+"""Differences this small count as none, since dividing by their squares would overflow."""
+
 
 @dataclass(frozen=True)
 class Warp:
@@ -31,9 +34,9 @@ class Warp:
     def anchored(cls, y: Array) -> Self:
         """A warp whose units come from the values, so that rescaling them changes nothing."""
         top = float(y.max())
-        gaps = np.sort(top - y[y < top])
+        gaps = np.sort(top - y[top - y > NEGLIGIBLE])
         if not len(gaps):
-            return cls(top, abs(top) or 1.0, deepest=1e3)
+            return cls(top, abs(top) if abs(top) > NEGLIGIBLE else 1.0, deepest=1e3)
         scale = float(gaps[(len(gaps) - 1) // 2])
         return cls(top, scale, deepest=max(10 * float(gaps[int(0.9 * (len(gaps) - 1))]) / scale, 30.0))
 
