@@ -53,7 +53,7 @@ def _alternatives(situation: Situation, wishes: Plan) -> Iterator[Array]:
     problem, rng = situation.beliefs.problem, situation.rng
     space = problem.space
     everywhere = Region.around(problem, wishes.centre, 1.0).within_steps(problem, wishes.centre)
-    footholds = situation.beliefs.contenders.points[::-1] if problem.max_step else []
+    footholds: list[Array] = list(situation.beliefs.contenders.points[::-1]) if problem.max_step else []
     further = (Region.around(problem, point, 1.0).within_steps(problem, point) for point in footholds)
     for region in chain([wishes.region, everywhere], further):
         settings = space.settings(region.sample(rng, 64))
