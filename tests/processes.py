@@ -1,4 +1,4 @@
-"""Real servers and databases for tests. Each listens on loopback only, and is ended by its own process id."""
+"""Real commands, servers and databases for tests. Each listens on loopback only, and is ended by its own process id."""
 
 import os
 import shutil
@@ -8,7 +8,12 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
+
+SUREFOOT = str(Path(sys.executable).with_name("surefoot"))
 
 
 def free_port():
@@ -25,6 +30,43 @@ def wait_until(condition, seconds=60):
     return value
 
 
+def surefoot_command(*arguments, prefix=(), **options):
+    command = [*prefix, SUREFOOT, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+
+def descendants(pid, named=""):
+    """The living descendants of a process whose names start with `named`."""
+    found = []
+    for process in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if is_alive(process) and process.name().startswith(named):
+                found.append(process)
+    return found
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def ray_workers(pid):
+    workers = []
+    for process in descendants(pid, "ray::"):
+        with suppress(psutil.NoSuchProcess):
+            if "Agent" not in "".join(process.cmdline()):
+                workers.append(process)
+    return workers
+
+
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 class ServeProcess:
     """`surefoot serve` on free ports. After `kill` or `stop`, `start` brings it back on the same ones."""
 
@@ -33,7 +75,7 @@ class ServeProcess:
         self.address = f"127.0.0.1:{self.port}"
         self.dashboard_url = f"http://127.0.0.1:{self.dashboard_port}"
         self.command = [
-            *(Path(sys.executable).with_name("surefoot"), "serve", "--db", db, "--ray", ray),
+            *(SUREFOOT, "serve", "--db", db, "--ray", ray),
             *("--port", str(self.port), "--dashboard-port", str(self.dashboard_port), *options),
         ]
         self._log = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115 (closed in __exit__)

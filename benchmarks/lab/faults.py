@@ -23,9 +23,8 @@ import surefoot
 from benchmarks.lab.robots import PATIENCE_SECONDS, Robots
 from tests.lab.disk import small_disk
 from tests.lab.link import Link
-from tests.lab.processes import descendants, kill, ray_workers, surefoot_command
 from tests.lab.support import fitted_on_ray, new_study
-from tests.processes import Postgres, ServeProcess, wait_until
+from tests.processes import Postgres, ServeProcess, descendants, kill, ray_workers, surefoot_command, wait_until
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ import numpy as np
 import psutil
 
 import surefoot
-from tests.lab.processes import descendants
-from tests.processes import ServeProcess, wait_until
+from tests.processes import ServeProcess, descendants, wait_until
 
 
 def use_study(client, index, parameters, results):

@@ -13,8 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab.network import network
-from tests.lab.processes import descendants, is_alive, ray_workers, surefoot_command
-from tests.processes import Postgres, wait_until
+from tests.processes import Postgres, descendants, is_alive, ray_workers, surefoot_command, wait_until
 
 pytestmark = pytest.mark.system
 

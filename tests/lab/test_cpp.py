@@ -8,7 +8,7 @@ import pytest
 
 import surefoot
 from tests.lab.link import Link
-from tests.lab.processes import surefoot_command
+from tests.processes import surefoot_command
 
 pytestmark = pytest.mark.system
 

@@ -16,9 +16,8 @@ from surefoot_engine.search import History, Problem, Range, Space, restarts
 from surefoot_service.fitting import WorkersLost, fit_here, open_workers
 from surefoot_service.fitting.schedule import LARGE_RUNS
 from tests.lab.network import network
-from tests.lab.processes import descendants, is_alive
 from tests.lab.support import fitted_on_ray, new_study
-from tests.processes import free_port, wait_until
+from tests.processes import descendants, free_port, is_alive, wait_until
 
 PATIENCE = 240
 
@@ -102,7 +101,8 @@ def test_ctrl_c_during_rays_start_leaves_nothing(serve):
 def test_workers_make_the_same_fits_and_large_ones_hold_up_no_small_one():
     workers = open_workers("local")
     try:
-        wait_until(lambda: workers.ready, PATIENCE)
+        workers.wait_while_starting(PATIENCE)
+        assert workers.ready
         runs = next(runs for runs in range(10, 5000, 10) if restarts(runs) > 1)
         assert workers.submit("medium", *bowl(runs)).result().fit.score == pytest.approx(
             fit_here(*bowl(runs)).fit.score

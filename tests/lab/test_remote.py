@@ -7,8 +7,7 @@ import sys
 import pytest
 
 from tests.lab.network import network
-from tests.lab.processes import SUREFOOT, surefoot_command
-from tests.processes import wait_until
+from tests.processes import SUREFOOT, surefoot_command, wait_until
 
 pytestmark = pytest.mark.system
 
