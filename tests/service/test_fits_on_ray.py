@@ -1,7 +1,7 @@
 """When fits are asked of Ray, and what the service does meanwhile. The test stands in for Ray, to set its pace."""
 
 import queue
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -9,14 +9,19 @@ import pytest
 import surefoot
 from surefoot_service import server as server_module
 from surefoot_service.fitting import WorkersLost, fit_here
+from surefoot_service.store import fits
+from surefoot_service.studies import models
 from tests.processes import wait_until
 from tests.service.support import bowl, cube, scattered, tune
 
 
 class ManualWorkers:
     def __init__(self):
-        self.ready = True
+        self.ready, self.starting = True, False
         self.submitted = queue.Queue()
+
+    def wait_while_starting(self, _seconds):
+        self.ready = self.ready or self.starting
 
     def submit(self, study_id, problem, history):
         future = Future()
@@ -85,3 +90,25 @@ def test_a_fit_that_began_before_a_correction_is_not_used(study, workers):
     assert study.diagnostics().fitted_on != "ray"
     assert workers.finish_one() == 9
     wait_until(lambda: is_fitted_on_ray(study, 9))
+
+
+def test_a_large_refit_waits_for_ray_to_start_but_not_for_ray_that_is_gone(study, workers, monkeypatch):
+    monkeypatch.setattr(models, "LARGE_RUNS", 10)
+    workers.ready = False
+    study.add(scattered(cube(2), 11))
+    assert "server" in study.refit().fitted_on
+    study.add(scattered(cube(2), 1, seed=1))
+    workers.starting = True
+    with ThreadPoolExecutor(1) as pool:
+        refit = pool.submit(study.refit)
+        assert workers.finish_one() == 12
+    assert refit.result().fitted_on == "ray"
+
+
+def test_fits_return_to_ray_even_after_one_could_not_be_stored(study, workers, monkeypatch, caplog):
+    monkeypatch.setattr(fits, "save", lambda *_: 1 / 0)
+    workers.ready = False
+    tune(study, bowl, 3)
+    wait_until(lambda: "could not be stored" in caplog.text)
+    workers.ready = True
+    assert workers.finish_one() == 3

@@ -6,7 +6,8 @@ A Ray driver exits when its head does, so the server never imports Ray. It talks
 """
 
 from surefoot_service.fitting.node import run_node
+from surefoot_service.fitting.schedule import LARGE_RUNS
 from surefoot_service.fitting.tasks import Fitted, fit_here
 from surefoot_service.fitting.workers import Workers, WorkersLost, open_workers
 
-__all__ = ["Fitted", "Workers", "WorkersLost", "fit_here", "open_workers", "run_node"]
+__all__ = ["LARGE_RUNS", "Fitted", "Workers", "WorkersLost", "fit_here", "open_workers", "run_node"]

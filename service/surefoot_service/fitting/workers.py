@@ -40,6 +40,7 @@ class Workers:
         self._address = address
         self._lock = threading.Lock()
         self._closed = threading.Event()
+        self._started = threading.Event()  # clear while a driver is starting
         self._socket: socket.socket | None = None
         self._connection: Connection | None = None  # set while the driver takes jobs
         self._pending: dict[int, Future[Fitted]] = {}
@@ -51,6 +52,10 @@ class Workers:
     @property
     def ready(self) -> bool:
         return self._connection is not None
+
+    def wait_while_starting(self, seconds: float) -> None:
+        """Return once Ray has come up or failed to, or after this long."""
+        self._started.wait(seconds)
 
     def submit(self, study_id: str, problem: Problem, history: History) -> Future[Fitted]:
         """Start a fit, without waiting. The future's callbacks run on the thread that receives every fit."""
@@ -68,6 +73,7 @@ class Workers:
     def close(self) -> None:
         """Stop Ray, and return once its processes and files are gone. Unfinished fits fail with WorkersLost."""
         self._closed.set()
+        self._started.set()
         self._hang_up()
         self._supervisor.join()
         self._sender.shutdown()
@@ -98,10 +104,12 @@ class Workers:
     def _supervise(self) -> None:
         pause = 0.0
         while not self._closed.wait(pause):
+            self._started.clear()
             try:
                 served, reason = self._run_driver()
             except OSError as error:
                 served, reason = False, str(error)
+            self._started.set()
             pause = 0.5 if served else min(2 * pause + 1, LONGEST_PAUSE_SECONDS)
             if not self._closed.is_set():
                 log.warning("Ray is away (%s). Suggestions go on; trying again in %g s.", reason, pause)
@@ -146,5 +154,6 @@ class Workers:
                 case Heartbeat() if message.cpus != cpus:
                     cpus = message.cpus
                     self._connection = connection if cpus else None
+                    self._started.set()
                     log.info("Ray (%s) has %d CPUs for fitting.", self._address, cpus)
         return "closed"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from surefoot_engine.search import Fit, History, Model, Problem, fit_size, is_outgrown
-from surefoot_service.fitting import Fitted, Workers, WorkersLost, fit_here
+from surefoot_service.fitting import LARGE_RUNS, Fitted, Workers, WorkersLost, fit_here
 from surefoot_service.store import Store, fits
 from surefoot_service.store.fits import FitRow
 from surefoot_service.store.studies import StudyRow
@@ -16,6 +16,8 @@ from surefoot_service.studies.sources import Sources
 
 _LARGEST_MATRIX = 600
 """For estimates of memory: past about this many runs, a model's matrices stop growing."""
+_RAY_START_SECONDS = 60
+"""How long a large refit waits for a Ray that is starting. In process, it would slow every robot's calls."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,8 @@ class Models:
 
     def fit_everything(self, study: StudyRow, history: History) -> None:
         def anywhere(problem: Problem, history: History) -> Fitted:
+            if self._fitting.workers is not None and len(history) > LARGE_RUNS:
+                self._fitting.workers.wait_while_starting(_RAY_START_SECONDS)
             try:
                 return self._fit_on_ray(study, problem, history)
             except WorkersLost:

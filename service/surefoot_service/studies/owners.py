@@ -99,6 +99,8 @@ class Owners:
                     view.models.save(owner.study_id)
         except StoreUnavailable as error:
             log.debug("Fits are not stored yet: %s", error)
+        except Exception:  # Or the housekeeper would end, and with it eviction and the return of fits to Ray.
+            log.exception("A fit could not be stored")
 
     def _evict(self) -> None:
         owners = self._least_recent_first()
