@@ -168,3 +168,16 @@ def test_a_constraint_holds_after_rounding_and_the_search_does_not_stick(create)
     assert points.sum(axis=1).max() <= 1
     assert len(np.unique(points, axis=0)) >= 6
     assert sum(study.best().params.values()) == pytest.approx(0.9)
+
+
+def test_rewards_too_small_for_a_normal_float_do_not_stop_the_study(create):
+    study = create()
+    tune(study, lambda params: 1e-310 * (1 + params["x"]), 8)
+    assert 0 <= study.best().params["x"] <= 1
+
+
+def test_small_steps_reach_every_setting_before_the_space_counts_as_exhausted(create):
+    study = create({"a": Int(0, 9)}, noisy=False, start={"a": 5}, max_step={"a": 1})
+    for trial in study.iterate():
+        trial.report(trial.params["a"])
+    assert sorted(trial.params["a"] for trial in study.trials()) == list(range(10))

@@ -130,6 +130,14 @@ def test_a_repeated_ask_gets_the_same_trials(create, client):
     assert [trial.state for trial in study.trials()] == ["running", "running"]
 
 
+def test_a_repeated_ask_gets_its_trial_even_once_the_budget_is_spent(create, client):
+    study = create(budget=1)
+    request = pb.SuggestTrialsRequest(study_id=study.id, request_id="once")
+    client.call("SuggestTrials", request)
+    study.trial(1).report(1.0)
+    assert [trial.id for trial in client.call("SuggestTrials", request).trials] == [1]
+
+
 @pytest.mark.parametrize(("unfinished", "state"), [("abandon", "abandoned"), ("infeasible", "infeasible")])
 def test_a_worker_that_asks_again_does_not_get_its_trial_back(create, unfinished, state):
     study = create(cube(2), start={"x0": 0.5, "x1": 0.5})
@@ -270,3 +278,21 @@ def test_a_correction_sent_again_does_not_undo_a_later_one(create, client):
     client.call("CorrectTrial", exclude)
     study.trial(1).include()
     assert not client.call("CorrectTrial", exclude).excluded
+
+
+@pytest.mark.parametrize("results", [0, 3, 15])
+def test_a_skipped_suggestion_is_not_offered_again(create, results):
+    study = create(cube(4))
+    study.add(scattered(cube(4), results))
+    offered = set()
+    for _ in range(4):
+        trial = study.suggest()
+        offered.add(tuple(trial.params.values()))
+        trial.abandon("not now")
+    assert len(offered) == 4
+
+
+def test_a_start_that_was_skipped_is_offered_again(create):
+    study = create(start={"x": 0.25})
+    study.suggest().abandon("battery flat")
+    assert study.suggest().params == {"x": 0.25}

@@ -26,7 +26,7 @@ _SAME_POINT = 1e-3
 
 
 class Outdated(Exception):
-    """The study changed, while settings were being chosen, in a way that bears on them."""
+    """The batch must begin again: the study has changed in a way that bears on it, or one of its asks is a repeat."""
 
 
 @dataclass
@@ -62,6 +62,12 @@ def chosen_points(asks: list[Ask]) -> list[list[float]]:
     return [row + ask.context for ask in asks for row in ask.settings]
 
 
+def check_unanswered(change: Change, asks: list[Ask]) -> None:
+    """Repeats are rare, so they are looked for only here, where the lock makes the answer certain."""
+    if any(receipts.find(change.db, change.study.id, "suggest", ask.request.request_id) is not None for ask in asks):
+        raise Outdated
+
+
 def earlier_response(db: Connection, request: Request) -> Response | None:
     answer = receipts.find(db, request.study_id, "suggest", request.request_id)
     if answer is None:
@@ -77,6 +83,7 @@ def earlier_response(db: Connection, request: Request) -> Response | None:
 def hand_out(change: Change, view: View, asks: list[Ask], taken: list[int]) -> list[Response]:
     """`taken` names the queued settings that the asks were given. Raises `Outdated` if they must choose again."""
     study = change.study
+    check_unanswered(change, asks)
     if study.summary.revision != view.study.summary.revision:
         _recheck(change, view, asks)
     if taken:
@@ -101,8 +108,6 @@ def _recheck(change: Change, view: View, asks: list[Ask]) -> None:
     now, then, points = change.study, view.study, chosen_points(asks)
     room = room_for_trials(now, change.blueprint)
     if (now.definition, now.summary.state) != (then.definition, then.summary.state) or room < len(points):
-        raise Outdated
-    if any(receipts.find(change.db, now.id, "suggest", ask.request.request_id) is not None for ask in asks):
         raise Outdated
     if now.trial_count == then.trial_count:
         return

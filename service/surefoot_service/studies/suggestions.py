@@ -13,6 +13,7 @@ from surefoot_service.studies.handout import (
     Outdated,
     Request,
     Response,
+    check_unanswered,
     chosen_points,
     earlier_response,
     hand_out,
@@ -45,37 +46,37 @@ class Suggestions:
     def _serve(self, study_id: str, line: list[Waiting[Request, Response]]) -> None:
         view = self._owners.view(study_id)
         asks = _admit(view, line)
-        while asks := self._answer_repeats(study_id, asks):
-            if not self._close_unfinished(view, asks):
+        while asks:
+            try:
+                self._close_unfinished(view, asks)
                 taken = self._choose(view, asks)
-                try:
-                    with changing(self._store, study_id) as change:
-                        responses = hand_out(change, view, asks, taken)
-                except Outdated:
-                    pass
-                else:
-                    for ask, response in zip(asks, responses, strict=True):
-                        ask.waiting.answer.set_result(response)
-                    return
-            view = self._owners.view(study_id)
+                with changing(self._store, study_id) as change:
+                    responses = hand_out(change, view, asks, taken)
+            except Outdated:
+                asks = self._answer_repeats(study_id, asks)
+                view = self._owners.view(study_id)
+            else:
+                for ask, response in zip(asks, responses, strict=True):
+                    ask.waiting.answer.set_result(response)
+                return
 
     def _answer_repeats(self, study_id: str, asks: list[Ask]) -> list[Ask]:
         """Gives a request that was answered before the same trials again, and returns the other asks."""
-        if any(ask.request.request_id for ask in asks):
-            with self._store.reading() as db:
-                for ask in asks:
-                    if (response := earlier_response(db, ask.request)) is not None:
-                        ask.waiting.answer.set_result(response)
+        with self._store.reading() as db:
+            for ask in asks:
+                if (response := earlier_response(db, ask.request)) is not None:
+                    ask.waiting.answer.set_result(response)
         return [ask for ask in asks if not ask.waiting.answer.done()]
 
-    def _close_unfinished(self, view: View, asks: list[Ask]) -> bool:
-        """Ends the trials that the asking workers still hold, so that the search knows of them. True if any did."""
+    def _close_unfinished(self, view: View, asks: list[Ask]) -> None:
+        """Ends any trials that the asking workers still hold, and then raises `Outdated`, so that the search knows."""
         holders = [
             (ask, held) for ask in asks if ask.request.unfinished != Request.RESUME and (held := _held(view, ask))
         ]
         if not holders:
-            return False
+            return
         with changing(self._store, view.study.id) as change:
+            check_unanswered(change, asks)
             for ask, held in holders:
                 for trial in still_running(change, held):
                     if ask.request.unfinished == Request.INFEASIBLE:
@@ -83,7 +84,7 @@ class Suggestions:
                     else:
                         change.abandon(trial, ASKED_AGAIN)
                     ask.closed.append(trial.id)
-        return True
+        raise Outdated
 
     def _choose(self, view: View, asks: list[Ask]) -> list[int]:
         """Gives each ask its settings: held trials, then the queue, then the search. Returns what the queue gave."""
@@ -103,8 +104,8 @@ class Suggestions:
             alike = [ask for ask in asks if tuple(ask.context) == context]
             if count := sum(ask.allowed - len(ask.settings) for ask in alike):
                 running = np.vstack([view.ledger.points(list(view.running)), *chosen_points(asks)])
-                lost = view.ledger.points(view.lost)
-                _deal(alike, view.model().suggest(count, np.array(context), running, lost).tolist())
+                lost, abandoned = view.ledger.points(view.lost), view.study.summary.counts.abandoned
+                _deal(alike, view.model().suggest(count, np.array(context), running, lost, abandoned).tolist())
         return list(queued)
 
 
