@@ -89,7 +89,7 @@ def test_a_head_start_reads_the_source_by_name_goal_and_option(create, client):
     assert found_warm > max(found_cold, -0.05)
     assert warm.diagnostics().source_agreement[source.name] > 0.5
     source.purge()
-    assert warm.refit().fitted_runs == 5
+    assert (warm.refit().fitted_runs, warm.diagnostics().source_agreement) == (5, {})
 
 
 def test_a_source_that_grows_is_read_again_at_the_next_fit(create):

@@ -1548,7 +1548,7 @@ class Diagnostics(google.protobuf.message.Message):
     """In a study with drift, the first trial after the latest change that was noticed."""
     @property
     def source_agreement(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
-        """By study in `learn_from`, how well it agrees with this one so far, from 0 to 1."""
+        """By study in `learn_from`, how well it agrees with this one so far, from 0 to 1. One without results is left out."""
     def __init__(
         self,
         *,

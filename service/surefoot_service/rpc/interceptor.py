@@ -57,7 +57,8 @@ class Interceptor(grpc.ServerInterceptor):
 
         return grpc.stream_stream_rpc_method_handler(stream, handler.request_deserializer, handler.response_serializer)
 
-    def _answer(self, method: str, handler: Any, requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+    def _answer(self, method: str, handler: Any, requests: Iterator[bytes], context: Any) -> bytes:
+        """`context` is a `grpc.ServicerContext`, whose type stubs lack `code` and `details`."""
         start, caller, request, response = time.perf_counter(), "", None, None
         try:
             caller = self._admit(method, context)

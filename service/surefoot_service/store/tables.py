@@ -3,6 +3,8 @@
 A change here needs a migration in `migrations/versions`.
 """
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -23,6 +25,18 @@ metadata = MetaData()
 
 def _study_id() -> Column[str]:
     return Column("study_id", Text, ForeignKey("studies.id", ondelete="CASCADE"), primary_key=True)
+
+
+def _packed_trial() -> list[Column[Any]]:
+    """The columns of `trials.Packed`."""
+    return [
+        Column("key", Text, nullable=False),
+        Column("state", Integer, nullable=False),
+        Column("worker", Text, nullable=False),
+        Column("facts", LargeBinary, nullable=False),
+        Column("readings", LargeBinary, nullable=False),
+        Column("record", LargeBinary, nullable=False),
+    ]
 
 
 studies = Table(
@@ -54,12 +68,7 @@ trials = Table(
     Column("revision", BigInteger, nullable=False),
     Column("arrival", BigInteger),  # the revision that brought the result; a correction keeps it
     Column("lease_end", Double),
-    Column("key", Text, nullable=False),
-    Column("state", Integer, nullable=False),
-    Column("worker", Text, nullable=False),
-    Column("facts", LargeBinary, nullable=False),
-    Column("readings", LargeBinary, nullable=False),
-    Column("record", LargeBinary, nullable=False),
+    *_packed_trial(),
     Index("trials_by_revision", "study_id", "revision"),
     Index("trials_by_key", "study_id", "key", unique=True),
     Index(
@@ -106,12 +115,7 @@ staged_trials = Table(
     _study_id(),
     Column("request_id", Text, primary_key=True),
     Column("place", BigInteger, primary_key=True),
-    Column("key", Text, nullable=False),
-    Column("state", Integer, nullable=False),
-    Column("worker", Text, nullable=False),
-    Column("facts", LargeBinary, nullable=False),
-    Column("readings", LargeBinary, nullable=False),
-    Column("record", LargeBinary, nullable=False),
+    *_packed_trial(),
 )
 
 fits = Table(

@@ -153,6 +153,7 @@ def _fit_in_use(view: View) -> pb.Diagnostics:
 
 def _diagnostics(view: View, model: Model) -> pb.Diagnostics:
     found = model.diagnostics()
+    sources = zip(view.blueprint.definition.learn_from, found.source_agreement, model.problem.sources, strict=True)
     diagnostics = pb.Diagnostics(
         regression=found.regression,
         classifier=found.classifier,
@@ -161,7 +162,7 @@ def _diagnostics(view: View, model: Model) -> pb.Diagnostics:
         coverage=found.coverage,
         outlier_trial_ids=np.asarray(found.outlier_ids).tolist(),
         changed_at_trial_id=found.changed_at,
-        source_agreement=dict(zip(view.blueprint.definition.learn_from, found.source_agreement, strict=True)),
+        source_agreement={name: share for name, share, results in sources if len(results)},
     )
     left_out = found.left_out_ids, found.measured, found.predicted, found.low, found.high
     for trial_id, measured, mean, low, high in zip(*(column.tolist() for column in left_out), strict=True):
