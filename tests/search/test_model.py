@@ -75,3 +75,12 @@ def test_minimising_mirrors_maximising():
     high = model_of(Problem(box(4)), up).recommend(NO_CONTEXT).prediction
     low = model_of(Problem(box(4), maximize=False), down).recommend(NO_CONTEXT).prediction
     assert np.ravel([low.mean, low.low, low.high]) == pytest.approx(-np.ravel([high.mean, high.high, high.low]))
+
+
+def test_falls_that_separate_perfectly_leave_the_classifier_sound():
+    rng = np.random.default_rng(0)
+    settings = 0.5 + rng.normal(size=(150, 2)) * np.logspace(-1, -5, 150)[:, None]
+    model = model_of(Problem(box(2)), history_of(settings, np.where(settings[:, 0] > 0.5, np.nan, settings[:, 0])))
+    safe, unsafe = model.predict(np.array([[0.48, 0.5], [0.52, 0.5]]), NO_CONTEXT).p_feasible
+    assert safe > 0.7
+    assert unsafe < 0.3

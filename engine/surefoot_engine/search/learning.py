@@ -68,7 +68,7 @@ class Learner:
             return value, gradient
 
         density = gp.log_posterior(evidence, feasibility_prior(start, len(self.problem.groups)))
-        best = gp.maximize(density, start.theta, start.bounds(), 4 if self.quick else 10, 0.03)
+        best = gp.maximize(density, start.theta, feasibility_bounds(start), 4 if self.quick else 10, 0.03)
         return gp.Classifier.of(start.with_theta(best.theta), labels, sites=sites, tolerance=0.02)
 
     def _climb(self, start: gp.Hyperparameters, runs: Runs, metric: int) -> tuple[gp.Hyperparameters, Warp]:
@@ -117,6 +117,11 @@ def _wild(
     wild = bulk.is_wild(y, warp.inverse(mean), surprise) & runs.own
     # A wild reading that the model has seen makes its neighbours look wild too, so only the worst is blamed.
     return np.asarray(wild & (far | (surprise == surprise[wild & ~far].max(initial=0))))
+
+
+def feasibility_bounds(hyper: gp.Hyperparameters) -> Array:
+    """Labels that can be separated draw the variance up without end, to where expectation propagation breaks down."""
+    return np.clip(hyper.bounds(), -7.0, 7.0)
 
 
 def metric_bounds(hyper: gp.Hyperparameters) -> Array:

@@ -8,7 +8,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .covariance import feasibility_prior
-from .learning import Learner
+from .learning import Learner, feasibility_bounds
 from .metric import MetricModel, measured, observations
 from .runs import Runs
 
@@ -49,7 +49,9 @@ def sparse_feasibility(learner: Learner, runs: Runs) -> gp.SparseClassifier:
     if learner.quick or len(runs) < 2500:
         return gp.SparseClassifier.of(hyper, z, labels, tolerance=0.05)
     prior = feasibility_prior(hyper, len(learner.problem.groups))
-    return gp.fit_sparse_classifier(hyper, z, labels, prior=prior, iterations=15, rows=10_000)
+    return gp.fit_sparse_classifier(
+        hyper, z, labels, prior=prior, bounds=feasibility_bounds(hyper), iterations=15, rows=10_000
+    )
 
 
 def _share(count: int, share: float, least: int, most: int) -> int:
