@@ -22,7 +22,7 @@ from surefoot_engine.search.warp import Warp
 from tests.search.helpers import slopes
 
 LOCAL = gp.Matern52(1.3, length_scale=[0.4, 0.7, 1.1])
-KERNEL = Tasks(LOCAL + Trend(np.array([0.3, 0.2, 0.1])), np.array([0.8, -0.3]), np.array([0.4, 1.2]))
+KERNEL = Tasks(LOCAL + Trend(np.array([0.3, 0.2, 0.1])), np.array([0.8, 0.3]))
 
 
 def rows(count, seed):
@@ -68,14 +68,14 @@ def test_anticipating_a_trial_removes_doubt_and_keeps_the_mean():
 
 def test_the_kernel_is_its_formula():
     x = rows(6, 0)
-    shares, own = [1, 0.8, -0.3], [0, 0.4, 1.2]
+    shares = [1, 0.8, 0.3]
 
     def slow(a, b):
         s, t, u, v = int(a[3]), int(b[3]), a[:3], b[:3]
         p, q = u**2 - 1 / 12, v**2 - 1 / 12
         trend = (0.3 * 12 * u @ v + 0.2 * 180 * p @ q + 0.1 * 180 * p.sum() * q.sum()) / 3
         within = LOCAL.gram(u[None], v[None]).matrix[0, 0] + trend
-        return within * (shares[s] * shares[t] + (s == t) * own[s] ** 2) + (s == t > 0)
+        return within * (1 if s == t else shares[s] * shares[t]) + (s == t > 0)
 
     assert KERNEL.gram(x).matrix == pytest.approx(np.array([[slow(a, b) for b in x] for a in x]))
     assert KERNEL.diagonal(x).matrix == pytest.approx(KERNEL.gram(x).matrix.diagonal())

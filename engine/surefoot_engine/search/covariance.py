@@ -7,7 +7,7 @@ import numpy as np
 from surefoot_engine import gp
 
 from .problem import KERNELS, Problem
-from .tasks import Tasks
+from .tasks import LIKELY_AGREEMENT, Tasks
 from .trend import Trend
 
 _NOISE = 0.06
@@ -72,4 +72,4 @@ def _local(problem: Problem, variance: float, stretch: float = 1.0) -> gp.Statio
 
 
 def _shared(kernel: gp.Kernel, tasks: int) -> Tasks:
-    return Tasks(kernel, np.full(tasks - 1, 0.9), np.full(tasks - 1, 0.4))
+    return Tasks(kernel, np.full(tasks - 1, LIKELY_AGREEMENT))

@@ -92,7 +92,7 @@ def diagnostics(beliefs: Beliefs) -> Diagnostics:
         high=high,
         outlier_ids=np.unique(history.trial_ids[objective.aside]),
         changed_at=int(history.trial_ids[changes[-1]]) if changes else None,
-        source_agreement=tuple((beliefs.archive.borrows * kernel.agreement[: len(problem.sources)].clip(0)).tolist()),
+        source_agreement=tuple((beliefs.archive.borrows * kernel.agreement[: len(problem.sources)]).tolist()),
     )
 
 

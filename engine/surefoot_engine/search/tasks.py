@@ -6,36 +6,32 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array, Gram
 
+LIKELY_AGREEMENT = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class Tasks(gp.Kernel):
-    """The last input is a task t. Task 0 is a function f, and each other task is share_t f + own_t g_t + a constant.
+    """The last input is a task t. Task 0 is a function f, and each other task is a f + sqrt(1 - a^2) g + a constant.
 
-    f and the g_t are independent, with the kernel `within`. Theta is its theta, then the shares, then the log `own`s.
+    f and each task's g are independent, with the kernel `within`, so the task's `agreement` a is its correlation with
+    task 0. The constant has variance 1. Theta is the theta of `within`, and then the logit of each agreement.
     """
 
     within: gp.Kernel
-    shares: Array
-    own: Array
-
-    _OFFSET_VARIANCE = 1.0
+    agreement: Array
 
     @property
     def theta(self) -> Array:
-        return np.concatenate([self.within.theta, self.shares, np.log(self.own)])
+        return np.concatenate([self.within.theta, logit(self.agreement)])
 
     def with_theta(self, theta: Array) -> Self:
-        inner, shares, own = np.split(theta, len(theta) - len(self.shares) * np.array([2, 1]))
-        return replace(self, within=self.within.with_theta(inner), shares=shares, own=np.exp(own))
-
-    @property
-    def agreement(self) -> Array:
-        """The correlation of each other task with task 0."""
-        return np.asarray(self.shares / np.hypot(self.shares, self.own))
+        split = len(theta) - len(self.agreement)
+        return replace(self, within=self.within.with_theta(theta[:split]), agreement=expit(theta[split:]))
 
     def against(self, z: Array) -> Callable[[Array], Gram]:
         within = self.within.against(z[:, :-1])
@@ -45,14 +41,12 @@ class Tasks(gp.Kernel):
         return self._coupled(self.within.diagonal(x[:, :-1]), x[:, -1], x[:, -1])
 
     def prior(self, inputs: int) -> gp.LogDensity:
-        others = len(self.shares)
         within = (len(self.within.theta), self.within.prior(inputs - 1))
-        return gp.independent([within, (others, gp.student(0.9, 0.3)), (others, gp.student(-1.0, 0.7))])
+        return gp.independent([within, (len(self.agreement), gp.student(logit(LIKELY_AGREEMENT), 1.5))])
 
     @property
     def bounds(self) -> Array:
-        others = len(self.shares)
-        return np.array([*self.within.bounds, *[(-5.0, 5.0)] * others, *[(-4.0, 3.0)] * others])
+        return np.array([*self.within.bounds, *[(-4.0, 7.0)] * len(self.agreement)])
 
     def rescaled(self, lengths: Array, variance: float) -> Self:
         return replace(self, within=self.within.rescaled(lengths[:-1], variance))
@@ -61,18 +55,19 @@ class Tasks(gp.Kernel):
         def padded(gradient: Array) -> Array:
             return np.concatenate([gradient, np.zeros((len(gradient), 1))], axis=1)
 
-        if not len(self.shares):
+        if not len(self.agreement):
             return within._replace(input_gradient=lambda weights: padded(within.input_gradient(weights)))
-        shares, own = np.append(1.0, self.shares), np.append(0.0, self.own)
+        shares = np.append(1.0, self.agreement)
         count = len(shares)
         pairs = count * _index(left_tasks, count) + _index(right_tasks, count)
-        coupling = (np.outer(shares, shares) + np.diag(own**2)).ravel()[pairs]
-        offsets = np.diag(self._OFFSET_VARIANCE * (own > 0)).ravel()[pairs]
+        coupling = (np.outer(shares, shares) + np.diag(1 - shares**2)).ravel()[pairs]
+        offsets = np.diag(np.arange(count) > 0).ravel()[pairs]
 
         def theta_gradient(weights: Array) -> Array:
             by_pair = np.bincount(pairs.ravel(), (weights * within.matrix).ravel(), count**2).reshape(count, count)
-            in_shares, in_own = (by_pair + by_pair.T) @ shares, 2 * by_pair.diagonal() * own**2
-            return np.concatenate([within.theta_gradient(weights * coupling), in_shares[1:], in_own[1:]])
+            np.fill_diagonal(by_pair, 0)
+            in_logits = (by_pair + by_pair.T) @ shares * shares * (1 - shares)
+            return np.concatenate([within.theta_gradient(weights * coupling), in_logits[1:]])
 
         return Gram(
             within.matrix * coupling + offsets,
