@@ -12,7 +12,7 @@ PLAN = [  # peer, problems, seeds, setup
     *((peer, list(half), 16, Setup()) for half in (TUNE, HELD_OUT) for peer in OPTUNA),
     ("ax", ["quadruped"], 5, Setup()),
     ("optuna_gp", ["quadruped_limited"], 16, Setup()),
-    *((peer, list(VARIED), 4, Setup(trials=2000)) for peer in ("optuna_cmaes", "optuna_tpe")),
+    *((peer, list(VARIED), 3, Setup(trials=2000)) for peer in ("optuna_cmaes", "optuna_tpe")),
 ]
 
 if __name__ == "__main__":
