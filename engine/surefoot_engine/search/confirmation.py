@@ -12,6 +12,9 @@ from .situation import Situation
 _CLOSING_SHARE = 0.06
 _PROBE_EVERY = 20
 _MOST_PROBES = 6
+_LONG = 150
+_CONFIRM_EVERY = 10
+_ENOUGH = 6
 
 
 def worth_repeating(situation: Situation) -> Array | None:
@@ -37,15 +40,23 @@ def _suspect(situation: Situation) -> int | None:
 
 
 def _finalist(situation: Situation) -> int | None:
-    """At the end of a budget, a new find could not be told from luck. Runs go to whichever setting might be best."""
+    """Whichever setting might be best, at the end of a budget and now and then in a long study.
+
+    At the end, a new find could not be told from luck. Among thousands of readings, the best are mostly luck.
+    """
     beliefs, budget = situation.beliefs, situation.beliefs.problem.budget
-    if budget is None or situation.trials_left > _CLOSING_SHARE * budget or beliefs.is_exact:
+    is_closing = budget is not None and situation.trials_left <= _CLOSING_SHARE * budget
+    is_due = situation.started > _LONG and situation.started % _CONFIRM_EVERY == 3 and not len(situation.context)
+    if not (is_closing or is_due) or beliefs.is_exact:
         return None
     try:
         table = standings(beliefs, situation.context)
     except NoRecommendation:
         return None
-    return int(table.runs.rows[np.argmax(table.worth + table.spread)])
+    row = int(table.runs.rows[np.argmax(table.worth + table.spread) if is_closing else table.leader])
+    return (
+        row if is_closing or len(rows_of(beliefs.history.settings, beliefs.history.settings[row])) < _ENOUGH else None
+    )
 
 
 def _probe(situation: Situation) -> int | None:
@@ -54,7 +65,7 @@ def _probe(situation: Situation) -> int | None:
     So now and then the best reading is repeated, if the model prefers another.
     """
     beliefs = situation.beliefs
-    if situation.started > 150 and situation.started % _PROBE_EVERY != 1:
+    if situation.started > _LONG and situation.started % _PROBE_EVERY != 1:
         return None
     runs, objective = beliefs.contenders, beliefs.near.metrics[0]
     if len(runs) < _PROBE_EVERY or not objective or len(beliefs.problem.context):

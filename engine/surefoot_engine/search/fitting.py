@@ -117,7 +117,9 @@ def _shortlist(problem: Problem, overall: Surrogate, runs: Runs) -> list[int]:
         return []
     best = runs.rows[np.argsort(-objective.mean(runs.x))[:48]]
     varied = runs.rows[gp.some_rows(len(runs), 600 if len(problem.context) else 16)]
-    return [int(row) for row in np.union1d(best, varied)]
+    # Settings that were worth repeating stay in the running, with all their runs.
+    repeated = runs.rows[np.bincount(runs.repeats, minlength=len(runs))[runs.repeats] > 1][-200:]
+    return [int(row) for row in np.unique(np.concatenate([best, varied, repeated]))]
 
 
 def _score(overall: Surrogate, runs: Runs) -> float:

@@ -114,9 +114,10 @@ def _lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mea
 
 def _upright_share(beliefs: Beliefs, runs: Runs) -> Array:
     """The share of each setting's own runs that were feasible, which a smooth classifier blurs with its neighbours'."""
-    present, share = beliefs.present, np.ones(len(runs))
-    fallen = present.points[~present.feasible]
-    for index in np.flatnonzero(np.isin(runs.points.sum(axis=1), fallen.sum(axis=1))):
-        if len(same := rows_of(present.points, runs.points[index])):
-            share[index] = present.feasible[same].mean()
+    history, since = beliefs.history, max(beliefs.archive.changes, default=0)
+    settings, feasible, share = history.settings[since:], history.feasible[since:], np.ones(len(runs))
+    fallen, tried = settings[~feasible], history.settings[runs.rows]
+    for index in np.flatnonzero(np.isin(tried.sum(axis=1), fallen.sum(axis=1))):
+        if len(same := rows_of(settings, tried[index])):
+            share[index] = feasible[same].mean()
     return share
