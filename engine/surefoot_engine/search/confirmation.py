@@ -36,7 +36,7 @@ def _suspect(situation: Situation) -> int | None:
     if not objective:
         return None
     high = objective.aside[sign * history.metrics[objective.aside, 0] > objective.bulk.high]
-    return next((int(row) for row in high[::-1] if _is_only_run(history, row)), None)
+    return next((int(row) for row in high[::-1] if _times_run(history, row) == 1), None)
 
 
 def _finalist(situation: Situation) -> int | None:
@@ -53,10 +53,10 @@ def _finalist(situation: Situation) -> int | None:
         table = standings(beliefs, situation.context)
     except NoRecommendation:
         return None
-    row = int(table.runs.rows[np.argmax(table.worth + table.spread) if is_closing else table.leader])
-    return (
-        row if is_closing or len(rows_of(beliefs.history.settings, beliefs.history.settings[row])) < _ENOUGH else None
-    )
+    if is_closing:
+        return int(table.runs.rows[np.argmax(table.worth + table.spread)])
+    row = int(table.runs.rows[table.leader])
+    return row if _times_run(beliefs.history, row) < _ENOUGH else None
 
 
 def _probe(situation: Situation) -> int | None:
@@ -75,8 +75,8 @@ def _probe(situation: Situation) -> int | None:
         return None
     highest = np.argsort(-runs.values[:, 0])[:8]
     row = int(runs.rows[highest[0]])
-    return row if _is_only_run(beliefs.history, row) and np.argmax(objective.mean(runs.x[highest])) != 0 else None
+    return row if _times_run(beliefs.history, row) == 1 and np.argmax(objective.mean(runs.x[highest])) != 0 else None
 
 
-def _is_only_run(history: History, row: int) -> bool:
-    return len(rows_of(history.settings, history.settings[row])) == 1
+def _times_run(history: History, row: int) -> int:
+    return len(rows_of(history.settings, history.settings[row]))

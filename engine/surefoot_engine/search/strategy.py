@@ -47,15 +47,13 @@ def _spread(situation: Situation) -> Plan:
     problem, space, feasible = beliefs.problem, beliefs.problem.space, beliefs.history.feasible
     falls, is_random = int(np.count_nonzero(~feasible)), problem.acquisition == "random"
     has_footing = problem.start is not None and (problem.max_risk is not None or falls <= 2 + 2 * feasible.sum())
-    # The middle is the best guess for a few trials. If they fall, or many more are wanted, look everywhere.
-    reach: Array | float = (
-        stride(situation)
-        if has_footing
-        else _OPENING_REACH * 1.3 ** min(falls + max(situation.started - _OPENING, 0), 9)
-    )
-    if not has_footing:
+    if has_footing:
+        reach: Array | float = stride(situation)
+    else:
+        # The middle is the best guess for a few trials. If they fall, or many more are wanted, look everywhere.
+        growth = 1.3 ** min(falls + max(situation.started - _OPENING, 0), 9)
         # A phase has no middle.
-        reach = np.where(space.periodic, 1.0, reach)
+        reach = np.where(space.periodic, 1.0, _OPENING_REACH * growth)
     region = Region.around(problem, problem.home, 1.0 if is_random else reach).within_steps(problem, problem.home)
     points = region.sample(rng, 8)
     if not is_random:
