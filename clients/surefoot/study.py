@@ -28,7 +28,10 @@ Settings = Mapping[str, Any]
 _UNFINISHED = {name.lower(): number for name, number in pb.SuggestTrialsRequest.Unfinished.items()}
 _SHORTFALLS: dict[int, tuple[type[Error], str]] = {
     pb.SuggestTrialsResponse.BUDGET_SPENT: (Exhausted, "has exhausted its budget; raise the budget to go on"),
-    pb.SuggestTrialsResponse.SPACE_EXHAUSTED: (Exhausted, "is exhausted: every setting has been tried"),
+    pb.SuggestTrialsResponse.SPACE_EXHAUSTED: (
+        Exhausted,
+        "is exhausted: every setting has been tried, except any that max_risk or max_step rules out",
+    ),
     pb.SuggestTrialsResponse.ALL_RUNNING: (
         TryLater,
         "is exhausted for now: running trials hold what is left of its budget or space; ask again later",

@@ -122,6 +122,28 @@ def test_small_steps_reach_the_whole_of_a_finite_space():
     assert not len(ask(model))
 
 
+def ramp_to_a_cliff(setting):
+    """On the grid below, 55 settings work and 89 fall."""
+    return np.nan if setting.sum() > 9 else setting[0] + setting[1] / 2
+
+
+GRID = Space((Range(0, 11, step=1),) * 2)
+
+
+@pytest.mark.parametrize(("max_risk", "most_falls"), [(None, 10), (0.03, 4)])
+def test_a_finite_space_is_not_used_up_at_the_price_of_falls(max_risk, most_falls):
+    model = search(Problem(GRID, start=(2.0, 2.0), max_risk=max_risk), ramp_to_a_cliff, 80)
+    assert np.count_nonzero(~model.history.feasible) <= most_falls
+    assert ramp_to_a_cliff(model.recommend(NO_CONTEXT).setting) >= 8
+
+
+@pytest.mark.parametrize(("max_risk", "offered"), [(None, 1), (0.03, 0)])
+def test_with_nothing_to_repeat_only_careful_mode_leaves_risky_settings_untried(max_risk, offered):
+    settings = GRID.grid()[GRID.grid().sum(axis=1) <= 12]
+    history = history_of(settings, [ramp_to_a_cliff(setting) for setting in settings])
+    assert len(ask(model_of(Problem(GRID, noisy=False, start=(2.0, 2.0), max_risk=max_risk), history))) == offered
+
+
 def test_readings_too_small_to_divide_by_do_no_harm():
     settings, values = sample(12)
     model = model_of(Problem(box(2)), history_of(settings, 1e-310 * values))

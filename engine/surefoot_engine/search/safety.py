@@ -15,6 +15,9 @@ from .surrogate import Surrogate
 CAUTION = 5.0
 """The power on the chance of staying upright. Above 1, because a fall costs more than the trial that it wastes."""
 
+RISKIEST = 4.0
+"""How many times the user's accepted risk one trial may have, while falls have been fewer than that."""
+
 _BOLDEST = 0.35
 """The largest chance of falling that a trial may have, when nothing has fallen lately."""
 _SHYING = 1.3
@@ -34,21 +37,23 @@ def stride(situation: Situation) -> float:
     return reach if problem.max_risk is None else min(reach, 1.4 * problem.max_risk**0.5)
 
 
-def fall_factors(situation: Situation, surrogate: Surrogate, known: Array) -> list[Factor]:
-    """The chance of staying upright, with a floor that rises after each fall and sinks again while none come.
-
-    The floor never rules out all of the `known` inputs, which have worked.
-    """
-    if not surrogate.classifier:
-        return []
+def accepted_risk(situation: Situation) -> float:
+    """The largest chance of falling that the next trial should have. It sinks after a fall, and then recovers."""
     max_risk, feasible = situation.beliefs.problem.max_risk, situation.beliefs.history.feasible
     latest = feasible[:-60:-1]
     risk = _BOLDEST * np.exp(-_SHYING * (_MEMORY ** np.arange(len(latest))) @ ~latest)
     if max_risk is not None:
         # The accepted risk is an average: a trial may be riskier while falls are fewer than that allows.
         overdraft = np.count_nonzero(~feasible) - max_risk * len(feasible)
-        risk = min(risk, 4 * max_risk * np.exp(-np.clip(overdraft, -1, 5)))
-    least = min(1 - risk, surrogate.classifier.probability(known).max(), 1 - 1e-4)
+        risk = min(risk, RISKIEST * max_risk * np.exp(-np.clip(overdraft, -1, 5)))
+    return float(risk)
+
+
+def fall_factors(situation: Situation, surrogate: Surrogate, known: Array) -> list[Factor]:
+    """The chance of staying upright, with a floor. That never rules out all the `known` inputs, which have worked."""
+    if not surrogate.classifier:
+        return []
+    least = min(1 - accepted_risk(situation), surrogate.classifier.probability(known).max(), 1 - 1e-4)
     return [Factor([surrogate.classifier.posterior], upright(CAUTION, max(float(least), 0.01)))]
 
 

@@ -11,6 +11,8 @@ from .beliefs import Beliefs
 from .confirmation import worth_repeating
 from .proposal import Region
 from .recommendation import rows_of
+from .runs import inputs
+from .safety import RISKIEST, accepted_risk
 from .situation import Situation
 from .strategy import Plan, plan
 
@@ -39,17 +41,34 @@ def _next(situation: Situation) -> Array | None:
     if problem.noisy and problem.acquisition == "random" and len(wishes.settings):
         # Passing over repeats would bias a baseline that should be plain.
         return np.asarray(wishes.settings[0])
-    for setting in chain(wishes.settings, _alternatives(situation, wishes)):
+    for setting in chain(wishes.settings[:1], _second_choices(situation, wishes)):
         if _is_within_steps(situation, wishes, setting) and not _was_tried(situation, setting):
             return setting
     if not problem.noisy:
         return None
-    # Everything within reach has been tried, so what is left is to measure the most promising settings again.
+    # Everything safe and within reach has been tried, so what is left is to measure the most promising settings again.
     return next((each for each in wishes.settings if _is_within_steps(situation, wishes, each)), wishes.anchor)
 
 
+def _second_choices(situation: Situation, wishes: Plan) -> Iterator[Array]:
+    """Settings for when the favourite has been tried. Being new is no reason to risk a fall, unless nothing else is."""
+    problem, beliefs = situation.beliefs.problem, situation.beliefs
+
+    def p_feasible(settings: Array) -> Array:
+        return beliefs.overall.p_feasible(inputs(problem, problem.space.points(settings), situation.context))
+
+    floors = [p_feasible(wishes.settings[:1]).min(initial=1 - accepted_risk(situation))]
+    has_worked = beliefs.history.feasible.any()
+    if not (problem.noisy and has_worked):
+        # There is nothing to repeat, so the floor has to give way, as far as the user allows.
+        floors += [1 - RISKIEST * problem.max_risk] if problem.max_risk and has_worked else [0.5, 0.2, 0.0]
+    for floor in floors:
+        for settings in chain([wishes.settings[1:]], _alternatives(situation, wishes)):
+            yield from settings[p_feasible(settings) >= floor]
+
+
 def _alternatives(situation: Situation, wishes: Plan) -> Iterator[Array]:
-    """Ever less choosy ways to find untried settings. The last one finds any that are left in a finite space."""
+    """Ever less choosy batches of settings. The last one holds any untried ones that are left in a finite space."""
     problem, rng = situation.beliefs.problem, situation.rng
     space = problem.space
     everywhere = Region.around(problem, wishes.centre, 1.0).within_steps(problem, wishes.centre)
@@ -57,15 +76,15 @@ def _alternatives(situation: Situation, wishes: Plan) -> Iterator[Array]:
     further = (Region.around(problem, point, 1.0).within_steps(problem, point) for point in footholds)
     for region in chain([wishes.region, everywhere], further):
         settings = space.settings(region.sample(rng, 64))
-        yield from settings[space.allows(settings)]
+        yield settings[space.allows(settings)]
     if space.constraints:
         nearest = (space.nearest(setting) for setting in space.settings(everywhere.sample(rng, 4)))
-        yield from (setting for setting in nearest if setting is not None)
+        yield from (setting[None] for setting in nearest if setting is not None)
     history = situation.beliefs.history
     if space.size <= 20 * len(history) + 100_000:
         grid = space.grid()
         tried = {setting.tobytes() for setting in history.settings[(history.context == situation.context).all(axis=1)]}
-        yield from (setting for setting in grid[space.allows(grid)] if setting.tobytes() not in tried)
+        yield grid[space.allows(grid) & np.array([setting.tobytes() not in tried for setting in grid])]
 
 
 def _was_tried(situation: Situation, setting: Array, anywhere: bool = False) -> bool:
