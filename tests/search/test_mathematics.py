@@ -9,6 +9,7 @@ from surefoot_engine import gp
 from surefoot_engine.search.acquisition import (
     Acquisition,
     Factor,
+    Inward,
     anticipating,
     chance,
     expected_improvement,
@@ -53,7 +54,7 @@ def test_acquisition_gradient():
     posteriors = [regression(seed).posterior for seed in (0, 1)]
     factors = [Factor(posteriors, expected_improvement(0.8, 1.5)), Factor(posteriors[:1], chance(0.2, -1))]
     factors += [Factor(posteriors, tempered(expected_improvement(5.0))), Factor(posteriors, upright(3, 0.7))]
-    acquisition, x = Acquisition(factors), rows(4, 5)
+    acquisition, x = Acquisition([*factors, Inward(np.array([0.5, 2.0, 0.0, 0.0]))]), rows(4, 5)
     value, gradient = acquisition.with_gradient(x)
     assert value == pytest.approx(acquisition(x))
     assert gradient == pytest.approx(slopes(lambda moved: acquisition(moved).sum(), x), rel=1e-4, abs=1e-5)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import erfcx, ndtr
@@ -17,6 +17,14 @@ Link = Callable[[Array, Array], tuple[Array, Array, Array]]
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _NEGLIGIBLE = -8.0
 _WALL = 30.0
+
+
+class Term(Protocol):
+    """A log value at each row of inputs."""
+
+    def __call__(self, x: Array) -> Array: ...
+
+    def with_gradient(self, x: Array) -> tuple[Array, Array]: ...
 
 
 class Factor(NamedTuple):
@@ -42,11 +50,24 @@ class Factor(NamedTuple):
         return total - math.log(len(values)), np.einsum("kn,knd->nd", np.exp(values - total), gradients)
 
 
+class Inward(NamedTuple):
+    """-sum(weights (2 x)^4): next to nothing in the middle half of a range, and its whole weight at either end."""
+
+    weights: Array
+
+    def __call__(self, x: Array) -> Array:
+        return self.with_gradient(x)[0]
+
+    def with_gradient(self, x: Array) -> tuple[Array, Array]:
+        cubes = 16 * self.weights * x * x * x
+        return -(cubes * x).sum(axis=1), -4 * cubes
+
+
 @dataclass(frozen=True)
 class Acquisition:
     """The log of a product of factors."""
 
-    factors: Sequence[Factor]
+    factors: Sequence[Term]
 
     def __call__(self, x: Array) -> Array:
         return sum((factor(x) for factor in self.factors), np.zeros(len(x)))

@@ -19,7 +19,7 @@ _LATENT_VARIANCE = 4.0
 def metric_hyper(problem: Problem, tasks: int, restart: int = 0) -> gp.Hyperparameters:
     """Local variation plus a trend. Each restart sets out from other length scales."""
     local = _local(problem, 1.0, stretch=3.0**restart)
-    return gp.Hyperparameters(_shared(local + Trend(np.full(3, 0.1)), tasks), noise=_NOISE)
+    return gp.Hyperparameters(_shared(local + Trend(np.full(3, 0.02)), tasks), noise=_NOISE)
 
 
 def metric_prior(hyper: gp.Hyperparameters, inputs: int) -> gp.LogDensity:
@@ -53,7 +53,7 @@ def feasibility_prior(hyper: gp.Hyperparameters, inputs: int) -> gp.LogDensity:
     """The library's prior, but larger and smoother: falls are far more predictable than a coin, and come in regions."""
     density, shift = hyper.prior(inputs + 1), np.zeros(len(hyper.theta))
     shift[0] = math.log(_LATENT_VARIANCE)
-    shift[1 : 1 + len(local_part(hyper.kernel).scales)] = math.log(1.5)
+    shift[1 : 1 + len(local_part(hyper.kernel).scales)] = math.log(3.0)
     return lambda theta: density(theta - shift)
 
 

@@ -16,7 +16,7 @@ from surefoot_engine.gp import Array
 # Values are rounded to about this share of their range, which keeps them short enough to read and to type.
 _RESOLUTION = 1e-7
 # How far apart options are, where a whole range is 1.
-_APART = 0.6
+_APART = 0.36
 
 
 @dataclass(frozen=True)

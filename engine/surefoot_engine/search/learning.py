@@ -17,6 +17,7 @@ from .runs import Runs
 from .warp import Warp
 
 _LOG_KNEES = (-6.0, 8.0)
+_KNEE_PRIOR = gp.student(1.0, 2.0)
 _SAMPLES = 6
 _ITERATIONS = 20
 
@@ -76,7 +77,7 @@ class Learner:
         y = runs.values[:, metric]
         evidence = warped_evidence(start, runs.x, y, runs.stderr[:, metric])
         prior = gp.log_posterior(metric_prior(start, len(self.problem.groups)), resolvable(start, len(y)))
-        density = gp.log_posterior(evidence, gp.independent([(len(start.theta), prior), (1, gp.student(0.0, 2.0))]))
+        density = gp.log_posterior(evidence, gp.independent([(len(start.theta), prior), (1, _KNEE_PRIOR)]))
         iterations = 12 if self.quick and len(runs) > 100 else _ITERATIONS if len(runs) < 500 else 60
         best = gp.maximize(
             density, np.append(start.theta, 0), np.vstack([metric_bounds(start), _LOG_KNEES]), iterations, 1e-2

@@ -100,6 +100,10 @@ class MetricModel:
         means, variances = np.stack([posterior.predict(x) for posterior in self.posteriors], axis=1)
         return gp.Prediction(means.mean(axis=0), self.recalibration(variances.mean(axis=0)) + means.var(axis=0))
 
+    def residuals(self, runs: Runs, mean: Array) -> Array:
+        """How far above `mean` each reading lies on the warped scale, or 0 if it was set aside."""
+        return np.where(np.isin(runs.rows, self.aside), 0.0, self.warp(runs.values[:, self.metric]) - mean)
+
     def leave_one_out(self, runs: Runs) -> gp.Prediction:
         """Each run as the others predict it, noise included. An exact model must be given just the runs it trusts."""
         first = self.members[0]

@@ -99,14 +99,14 @@ def _lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mea
     What a model calls noise is partly detail too fine for it, which belongs to the setting. Repeats tell the two apart.
     """
     trusted, groups = ~np.isin(runs.rows, objective.aside), runs.repeats
-    residuals = trusted * (objective.warp(runs.values[:, 0]) - mean)
+    residuals = objective.residuals(runs, mean)
     counts = np.bincount(groups, trusted)[groups]
     average = np.bincount(groups, residuals)[groups] / np.maximum(counts, 1)
     if beliefs.is_exact:
         return np.asarray(average)
     freedom = trusted @ (1 - 1 / np.maximum(counts, 1))
-    # Until there are repeats, it is all taken to be noise.
-    noise = (trusted @ (residuals - average) ** 2 + _PRIOR_REPEATS * objective.noise) / (freedom + _PRIOR_REPEATS)
+    # Until there are repeats, half of it is taken to be noise.
+    noise = (trusted @ (residuals - average) ** 2 + _PRIOR_REPEATS * objective.noise / 2) / (freedom + _PRIOR_REPEATS)
     noise = noise + (runs.stderr[:, 0] * objective.warp.slope(runs.values[:, 0])) ** 2
     detail = counts * np.maximum(objective.noise - noise, 0)
     return np.asarray(average * detail / (detail + noise))

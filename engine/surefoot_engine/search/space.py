@@ -120,6 +120,11 @@ class Space:
         codes = [np.full(codes.shape[1], index) for index, codes in self._codes]
         return np.concatenate([self._plain, self._circular, self._circular, *codes])
 
+    @cached_property
+    def has_ends(self) -> NDArray[np.bool_]:
+        """The features that run from one end of a range to the other, as circles and codes do not."""
+        return np.arange(len(self.groups)) < len(self._plain)
+
     def features(self, points: Array) -> Array:
         """Centred on the middle of the space."""
         if len(self._plain) == len(self):

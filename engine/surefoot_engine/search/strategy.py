@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from surefoot_engine.gp import Array
 
-from .acquisition import Acquisition, Factor, Link, anticipating, chance, expected_improvement, tempered
+from .acquisition import Acquisition, Factor, Inward, Link, anticipating, chance, expected_improvement, tempered
 from .metric import MetricModel
 from .proposal import PLAUSIBLE, Explorer, Region, focus_reach
 from .runs import Runs, inputs
@@ -24,6 +24,9 @@ _SUMMIT_EVERY = 4
 _CLEARANCE = 0.04
 _WIDENING = 1.2
 """In 15 dimensions or more, the share by which expected improvement overstates the model's doubt."""
+_INWARD = 16.0
+_CREDIT = 0.5
+"""How much of a reading's difference from the model's mean counts in choosing which run to improve on."""
 
 
 class Plan(NamedTuple):
@@ -100,7 +103,7 @@ def _pursue(situation: Situation) -> Plan:
         settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], safety, known.points[:3])
     else:
         improvement = Factor(posteriors, tempered(_improvement(situation, objective, best)))
-        settings = explorer.ranked(Acquisition([improvement, *safety.factors]), known.points[:3])
+        settings = explorer.ranked(Acquisition([improvement, _inward(situation), *safety.factors]), known.points[:3])
     if not known.own[0] and not problem.is_careful:
         settings = np.concatenate([explorer.vetted(centre, safety), settings])
     is_due = situation.started % _SUMMIT_EVERY == 0 and problem.acquisition == "expected_improvement"
@@ -110,7 +113,7 @@ def _pursue(situation: Situation) -> Plan:
 
 
 def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel, runs: Runs) -> tuple[Runs, float]:
-    """The feasible runs, best first, and the first one's mean. Those that break a limit or left the space come last."""
+    """The feasible runs, best first, and the first one's value. Those that break a limit or left the space come last."""
     problem, runs = situation.beliefs.problem, runs[runs.feasible]
     # A source's favourites lead the first few trials, unless one falls. After that, what has worked here does.
     is_early = situation.started <= _BORROWED_LEADS and situation.beliefs.history.feasible.all()
@@ -123,9 +126,18 @@ def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel,
         runs, outside = runs[likely], outside[likely]
     x = inputs(problem, runs.points, situation.context)
     means = objective.mean(x)
+    # The model takes a lone discovery for noise, and would never look into it.
+    means += _CREDIT * objective.residuals(runs, means)
     breach = np.minimum(Acquisition(limit_factors(problem, surrogate))(x) - np.log(0.5), 0)
     order = np.lexsort([-means, -breach, outside])
     return runs[order], float(means[order[0]])
+
+
+def _inward(situation: Situation) -> Inward:
+    """A fading reluctance to go to the ends of ranges. The model's doubt is largest there, but the best seldom is."""
+    has_ends, weights = situation.beliefs.problem.space.has_ends, np.zeros(len(situation.beliefs.problem.groups) + 1)
+    weights[: len(has_ends)] = has_ends * _INWARD / (10 + situation.started)
+    return Inward(weights)
 
 
 def _improvement(situation: Situation, objective: MetricModel, best: float) -> Link:

@@ -50,7 +50,7 @@ class Trend(gp.Kernel):
         )
 
     def prior(self, inputs: int) -> gp.LogDensity:
-        return gp.student(np.array([-2.0, -3.0, -2.0]), 2.0)
+        return gp.student(np.array([-3.5, -4.5, -3.5]), 2.0)
 
     @property
     def bounds(self) -> Array:
