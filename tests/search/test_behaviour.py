@@ -30,6 +30,27 @@ def test_a_surprise_that_repeats_is_believed():
     assert model.recommend(NO_CONTEXT).trial_id == 4
 
 
+def test_a_glitch_whose_repeat_glitches_too_is_still_found_out():
+    settings, values = sample(60)
+    wild = values.argmin()
+    settings, values, honest = [*settings, settings[wild]], [*values, 5.5], values[wild]
+    values[wild] = 5.0
+    for _ in range(2):
+        assert (ask(model_of(Problem(box(2)), history_of(settings, values)))[0] == settings[wild]).all()
+        settings, values = [*settings, settings[wild]], [*values, honest + 0.001 * len(values)]
+    model = model_of(Problem(box(2)), history_of(settings, values))
+    assert bowl(model.recommend(NO_CONTEXT).setting) > -0.05
+
+
+def test_a_glitch_too_mild_to_be_set_aside_is_not_recommended():
+    settings, values = sample(120, size=1, noise=0.02)
+    middling = np.argsort(values)[80]
+    values[middling] += 0.22
+    model = model_of(Problem(box(1)), history_of(settings, values))
+    assert not len(model.diagnostics().outlier_ids)
+    assert model.recommend(NO_CONTEXT).trial_id != middling + 1
+
+
 def test_readings_that_repeat_exactly_are_trusted_over_the_model():
     settings, values = sample(39, noise=0.15, seed=1)
     best = values.argmax()

@@ -20,7 +20,7 @@ _ENOUGH = 6
 def worth_repeating(situation: Situation) -> Array | None:
     beliefs, size = situation.beliefs, len(situation.beliefs.problem.space)
     history = beliefs.history
-    for reason in (_suspect, _finalist, _probe):
+    for reason in (_suspect, _disputed, _finalist, _probe):
         if (row := reason(situation)) is not None:
             setting = history.settings[row]
             is_running = len(rows_of(situation.busy[:, :size], setting)) > 0
@@ -37,6 +37,20 @@ def _suspect(situation: Situation) -> int | None:
         return None
     high = objective.aside[sign * history.metrics[objective.aside, 0] > objective.bulk.high]
     return next((int(row) for row in high[::-1] if _times_run(history, row) == 1), None)
+
+
+def _disputed(situation: Situation) -> int | None:
+    """The repeat of a glitch can be one too, so a far better reading is run until three agree or half do not."""
+    runs, objective = situation.beliefs.contenders, situation.beliefs.near.metrics[0]
+    if not objective:
+        return None
+    y = runs.values[:, 0]
+    amazing = objective.bulk.is_far(y) & (y > objective.bulk.high)
+    if amazing.sum() < 2:
+        return None
+    votes = np.bincount(runs.repeats, amazing)
+    undecided = np.flatnonzero((votes == 2) & (np.bincount(runs.repeats) < 4))
+    return int(runs.rows[undecided[0]]) if len(undecided) else None
 
 
 def _finalist(situation: Situation) -> int | None:

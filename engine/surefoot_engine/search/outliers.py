@@ -31,14 +31,15 @@ class Bulk(NamedTuple):
         return np.asarray((width > 0) & ((y > self.high + 1.5 * width) | (y < self.low - 2 * width)))
 
     def is_alone_far(self, x: Array, y: Array) -> NDArray[np.bool_]:
-        """Far readings, except those that the nearest other run bears out."""
+        """Far readings, except those that the nearest other run bears out, or most of them if it was repeated."""
         far = self.is_far(y)
         rows = np.flatnonzero(far)
         distances = cdist(x[rows], x)
         distances[np.arange(len(rows)), rows] = np.inf
-        nearest = distances.argmin(axis=1)
+        nearest = distances == distances.min(axis=1, keepdims=True)
         middle = (self.low + self.high) / 2
-        far[rows] = (y[nearest] - middle) / (y[rows] - middle) < 0.5
+        agrees = (y - middle) / (y[rows, None] - middle) >= 0.5
+        far[rows] = 2 * (nearest & agrees).sum(axis=1) <= nearest.sum(axis=1)
         return far
 
     def is_wild(self, y: Array, expected: Array, surprise: Array) -> NDArray[np.bool_]:

@@ -15,6 +15,7 @@ from .runs import PRESENT, Runs, inputs
 
 _DOUBT = 0.3
 _PRIOR_REPEATS = 0.7
+_INCREDIBLE = 3.0
 _SURE_OF_LIMITS = 0.9
 # On the warped scale, where readings have mean 0 and variance 1.
 _FALL = -2.5
@@ -104,6 +105,8 @@ def _lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mea
     average = np.bincount(groups, residuals)[groups] / np.maximum(counts, 1)
     if beliefs.is_exact:
         return np.asarray(average)
+    # Fine detail does not stand out this far, and nothing else vouches for a reading that was never repeated.
+    average[(counts == 1) & (average > _INCREDIBLE * np.sqrt(objective.noise))] = 0
     freedom = trusted @ (1 - 1 / np.maximum(counts, 1))
     # Until there are repeats, half of it is taken to be noise.
     noise = (trusted @ (residuals - average) ** 2 + _PRIOR_REPEATS * objective.noise / 2) / (freedom + _PRIOR_REPEATS)

@@ -113,7 +113,7 @@ def _pursue(situation: Situation) -> Plan:
 
 
 def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel, runs: Runs) -> tuple[Runs, float]:
-    """The feasible runs, best first, and the first one's value. Those that break a limit or left the space come last."""
+    """The feasible runs, best first, and the first one's value. Any that break a limit or left the space come last."""
     problem, runs = situation.beliefs.problem, runs[runs.feasible]
     # A source's favourites lead the first few trials, unless one falls. After that, what has worked here does.
     is_early = situation.started <= _BORROWED_LEADS and situation.beliefs.history.feasible.all()
