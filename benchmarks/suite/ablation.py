@@ -30,6 +30,8 @@ WITHOUT: dict[str, AbstractContextManager[object]] = {
     "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
     "the narrow opening": patch.object(strategy, "_OPENING_REACH", 1.0),
     "widening": patch.object(strategy, "_WIDENING", 0.0),
+    "the pull from the ends": patch.object(strategy, "_INWARD", 0.0),
+    "credit for a lone reading": patch.object(strategy, "_CREDIT", 0.0),
     "the floor on length scales": patch.object(learning, "resolvable", lambda *_: gp.flat),
     "the classifier": patch.object(strategy, "fall_factors", lambda *_: []),
     "haste": patch.multiple(proposal, _NEAR=640, _FAR=480, _CLIMBERS=12, _STEPS=50),
@@ -55,7 +57,7 @@ def table(folder: Path, setup: Setup) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--seeds", type=int, default=16)
     parser.add_argument("--trials", type=int, default=60)
     args = parser.parse_args()
     setup = Setup(trials=args.trials)
