@@ -21,7 +21,7 @@ from benchmarks.suite.problems import TUNE
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
 from surefoot_engine import gp
-from surefoot_engine.search import learning, proposal, strategy
+from surefoot_engine.search import learning, proposal, safety, strategy
 from surefoot_engine.search.trend import Trend
 
 WITHOUT: dict[str, AbstractContextManager[object]] = {
@@ -33,7 +33,7 @@ WITHOUT: dict[str, AbstractContextManager[object]] = {
     "the pull from the ends": patch.object(strategy, "_INWARD", 0.0),
     "credit for a lone reading": patch.object(strategy, "_CREDIT", 0.0),
     "the floor on length scales": patch.object(learning, "resolvable", lambda *_: gp.flat),
-    "the classifier": patch.object(strategy, "fall_factors", lambda *_: []),
+    "the classifier": patch.object(safety, "_fall_factors", lambda *_: []),
     "haste": patch.multiple(proposal, _NEAR=640, _FAR=480, _CLIMBERS=12, _STEPS=50),
 }
 

@@ -188,3 +188,23 @@ def test_a_long_study_follows_a_valley_across_the_axes():
     settings = rng.random((160, 8))
     model = model_of(Problem(box(8), noisy=False), history_of(settings, valley(settings)))
     assert valley(ask(model, 12)).max() > valley(settings).max() / 100
+
+
+def steep_slope(extra_setting, extra_value):
+    """A model that has seen a slope only in one corner, and then one more reading."""
+    rng = np.random.default_rng(0)
+    settings = rng.uniform(0, 0.3, (64, 2))
+    values = settings.sum(axis=1) + rng.normal(0, 0.002, 64)
+    return model_of(Problem(box(2)), history_of([*settings, extra_setting], [*values, extra_value]))
+
+
+def test_a_terrible_reading_is_not_recommended_on_the_models_word():
+    model = steep_slope([0.5, 0.5], -5.0)
+    assert model.diagnostics().outlier_ids.tolist() == [65]
+    assert model.recommend(NO_CONTEXT).trial_id != 65
+
+
+def test_an_ordinary_reading_corrects_an_extraordinary_expectation():
+    model = steep_slope([0.5, 0.5], 0.3)
+    assert not len(model.diagnostics().outlier_ids)
+    assert model.predict(np.array([[0.5, 0.5]]), NO_CONTEXT).mean < 0.5

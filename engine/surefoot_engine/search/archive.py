@@ -31,6 +31,11 @@ class Archive:
     def tasks(self) -> int:
         return 1 + len(self.problem.sources) + len(self.changes)
 
+    @property
+    def latest_change(self) -> int:
+        """The first row of the present task."""
+        return max(self.changes, default=0)
+
     def own(self, rows: NDArray[np.intp]) -> Runs:
         runs = Runs.of(self.problem, self.history, rows)
         if not self.changes:

@@ -97,6 +97,22 @@ class Beliefs:
         return runs[runs.own & runs.feasible]
 
     @cached_property
+    def scores(self) -> Array:
+        """Each row's reading, more being better, or -inf if it fell, broke a limit, was wild or preceded a change."""
+        problem, history = self.problem, self.history
+        counts = history.feasible & problem.is_within_limits(history.metrics)
+        counts[: self.archive.latest_change] = False
+        for model in (self.near.metrics[0], self.overall.metrics[0]):
+            counts[model.aside if model else []] = False
+        return np.where(counts, problem.signs[0] * history.metrics[:, 0], -np.inf)
+
+    @cached_property
+    def trial_scores(self) -> Array:
+        """The mean score of each trial's runs."""
+        firsts = self.history.firsts
+        return np.asarray(np.add.reduceat(self.scores, firsts) / np.diff(firsts, append=len(self.history)))
+
+    @cached_property
     def is_exact(self) -> bool:
         """Whether readings are free of noise: the user says so, or most repeats have given the very same one."""
         y, first = self.contenders.values[:, 0], self.contenders.repeats

@@ -6,15 +6,21 @@ from surefoot_engine.gp import Array
 
 from .history import History
 from .prediction import NoRecommendation
+from .problem import Problem
 from .recommendation import rows_of, standings
 from .situation import Situation
 
-_CLOSING_SHARE = 0.06
+_CLOSING_SHARE = 0.04
 _PROBE_EVERY = 20
 _MOST_PROBES = 6
 _LONG = 150
 _CONFIRM_EVERY = 10
 _ENOUGH = 6
+
+
+def closing_trials(problem: Problem) -> int:
+    """How many trials at the end of the budget go to repeats."""
+    return round(_CLOSING_SHARE * problem.budget) if problem.budget and problem.noisy else 0
 
 
 def worth_repeating(situation: Situation) -> Array | None:
@@ -58,8 +64,8 @@ def _finalist(situation: Situation) -> int | None:
 
     At the end, a new find could not be told from luck. Among thousands of readings, the best are mostly luck.
     """
-    beliefs, budget = situation.beliefs, situation.beliefs.problem.budget
-    is_closing = budget is not None and situation.trials_left <= _CLOSING_SHARE * budget
+    beliefs = situation.beliefs
+    is_closing = situation.trials_left <= closing_trials(beliefs.problem)
     is_due = situation.started > _LONG and situation.started % _CONFIRM_EVERY == 3 and not len(situation.context)
     if not (is_closing or is_due) or beliefs.is_exact:
         return None

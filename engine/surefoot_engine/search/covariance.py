@@ -13,7 +13,7 @@ from .trend import Trend
 _NOISE = 0.06
 _SHORTEST = 0.14
 _GIVE = 0.15
-_LATENT_VARIANCE = 4.0
+_LATENT_VARIANCE = 16.0
 
 
 def metric_hyper(problem: Problem, tasks: int, restart: int = 0) -> gp.Hyperparameters:

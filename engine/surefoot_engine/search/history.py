@@ -1,6 +1,7 @@
 """The results of a study, as arrays."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,11 @@ class History:
 
     def __len__(self) -> int:
         return len(self.trial_ids)
+
+    @cached_property
+    def firsts(self) -> NDArray[np.intp]:
+        """The first row of each trial. The runs of one trial stand together."""
+        return np.flatnonzero(np.diff(self.trial_ids, prepend=-1))
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "History":
         return History(*(getattr(self, field.name)[rows] for field in fields(self)))

@@ -45,8 +45,10 @@ class Bulk(NamedTuple):
     def is_wild(self, y: Array, expected: Array, surprise: Array) -> NDArray[np.bool_]:
         """Readings that the others do not explain, by many standard deviations and by a large part of the range.
 
-        The second test keeps a converging search from doubting its own small discoveries.
+        The second test keeps a converging search from doubting its own small discoveries. An ordinary reading is never
+        wild for missing an extraordinary expectation: then it is the model that is wrong, and that has to learn.
         """
         width = self.high - self.low
         unexplained = np.abs(surprise) > np.where(self.is_far(y), 3.0, 5.0)
+        unexplained &= (y < self.low) | (y > self.high) | (expected < self.high + width / 2)
         return np.asarray((width > 0) & unexplained & (np.abs(y - expected) > 0.7 * width))

@@ -55,11 +55,19 @@ class Region(NamedTuple):
         return self.low + (self.high - self.low) * rng.random((count, len(self.low)))
 
 
+class Plan(NamedTuple):
+    """Settings in order of preference, the region that they come from, and the point and setting at its centre."""
+
+    settings: Array
+    region: Region
+    centre: Array
+    anchor: Array
+
+
 def focus_reach(beliefs: Beliefs, centre: Array) -> Array:
     """How far from a point, in each parameter, the runs of a large study's exact model extend."""
     assert beliefs.focus
-    offsets = beliefs.runs.points[beliefs.focus.holds(beliefs.runs.x)] - centre
-    offsets = np.where(beliefs.problem.space.periodic, (offsets + 0.5) % 1 - 0.5, offsets)
+    offsets = beliefs.problem.space.offsets(beliefs.runs.points[beliefs.focus.holds(beliefs.runs.x)], centre)
     return np.asarray(np.maximum(2.5 * np.sqrt((offsets**2).sum(axis=0) / max(len(offsets), 1)), 1e-4))
 
 

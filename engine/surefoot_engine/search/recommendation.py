@@ -72,7 +72,7 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
     sure = expected.p_within_limits >= _SURE_OF_LIMITS
     eligible = sure if sure.any() else was_within & (expected.p_within_limits >= 0.5)
     if _is_as_tried(beliefs, runs, context):
-        mean = mean + _lasting_residuals(beliefs, objective, runs, mean)
+        mean = np.minimum(mean + _lasting_residuals(beliefs, objective, runs, mean), _ceilings(objective, runs))
         if beliefs.is_exact:
             spread, upright = np.zeros(len(runs)), np.ones(len(runs))
         eligible = eligible if problem.noisy else was_within
@@ -115,9 +115,17 @@ def _lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mea
     return np.asarray(average * detail / (detail + noise))
 
 
+def _ceilings(objective: MetricModel, runs: Runs) -> Array:
+    """The most that each setting's own readings allow. A model that set them aside may think anything of it."""
+    highest = np.full(len(runs), -np.inf)
+    y, stderr = runs.values[:, 0], runs.stderr[:, 0]
+    np.maximum.at(highest, runs.repeats, objective.warp(y + _INCREDIBLE * stderr))
+    return np.asarray(highest[runs.repeats] + _INCREDIBLE * np.sqrt(objective.noise))
+
+
 def _upright_share(beliefs: Beliefs, runs: Runs) -> Array:
     """The share of each setting's own runs that were feasible, which a smooth classifier blurs with its neighbours'."""
-    history, since = beliefs.history, max(beliefs.archive.changes, default=0)
+    history, since = beliefs.history, beliefs.archive.latest_change
     settings, feasible, share = history.settings[since:], history.feasible[since:], np.ones(len(runs))
     fallen, tried = settings[~feasible], history.settings[runs.rows]
     for index in np.flatnonzero(np.isin(tried.sum(axis=1), fallen.sum(axis=1))):

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
-from .acquisition import Factor, chance, upright
+from .acquisition import Acquisition, Factor, chance, upright
 from .covariance import feasibility_hyper
 from .problem import Problem
 from .situation import Situation
@@ -49,11 +49,20 @@ def accepted_risk(situation: Situation) -> float:
     return float(risk)
 
 
-def fall_factors(situation: Situation, surrogate: Surrogate, known: Array) -> list[Factor]:
-    """The chance of staying upright, with a floor. That never rules out all the `known` inputs, which have worked."""
+def safety(situation: Situation, surrogate: Surrogate, known: Array) -> Acquisition:
+    """The log chance that a trial stays upright, meets the limits and reports back.
+
+    `known` holds inputs that have worked, the best first.
+    """
+    limits = limit_factors(situation.beliefs.problem, surrogate)
+    return Acquisition(_fall_factors(situation, surrogate, known) + limits + _loss_factors(situation))
+
+
+def _fall_factors(situation: Situation, surrogate: Surrogate, known: Array) -> list[Factor]:
+    """The chance of staying upright, with a floor. That never rules out all the best `known` inputs."""
     if not surrogate.classifier:
         return []
-    least = min(1 - accepted_risk(situation), surrogate.classifier.probability(known).max(), 1 - 1e-4)
+    least = min(1 - accepted_risk(situation), surrogate.classifier.probability(known[:48]).max(), 1 - 1e-4)
     return [Factor([surrogate.classifier.posterior], upright(CAUTION, max(float(least), 0.01)))]
 
 
@@ -67,7 +76,7 @@ def limit_factors(problem: Problem, surrogate: Surrogate) -> list[Factor]:
     ]
 
 
-def loss_factors(situation: Situation) -> list[Factor]:
+def _loss_factors(situation: Situation) -> list[Factor]:
     """The chance of hearing back, where trials are lost again and again. It steers the search, and nothing else."""
     beliefs = situation.beliefs
     if len(situation.lost) < 2:

@@ -30,10 +30,8 @@ class Situation:
 
     @cached_property
     def trials_left(self) -> float:
-        problem, ids = self.beliefs.problem, self.beliefs.history.trial_ids
-        # The runs of one trial stand together.
-        finished = int(np.count_nonzero(np.diff(ids))) + 1 if len(ids) else 0
-        return np.inf if problem.budget is None else problem.budget - finished - len(self.running)
+        budget = self.beliefs.problem.budget
+        return np.inf if budget is None else budget - len(self.beliefs.history.firsts) - len(self.running)
 
     @property
     def has_room(self) -> bool:

@@ -108,6 +108,10 @@ class Space:
         gaps = np.abs(setting - other)
         return np.where(self.periodic, np.minimum(gaps, np.abs(self._high - self._low - gaps)), gaps)
 
+    def offsets(self, points: Array, origin: Array) -> Array:
+        """The moves from an origin to some points, the short way round on a periodic range."""
+        return np.where(self.periodic, (points - origin + 0.5) % 1 - 0.5, points - origin)
+
     def grid(self) -> Array:
         """Every setting of a finite space, before constraints."""
         counts = np.where(self.free, self._count, 1).astype(int)

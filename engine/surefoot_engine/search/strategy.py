@@ -1,6 +1,4 @@
-"""What to try next: first a spread of trials around home, then whatever the acquisition likes best."""
-
-from typing import NamedTuple
+"""What to try next: a spread of trials around home, then what the acquisition likes, and a sweep after a stall."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -8,11 +6,13 @@ from scipy.spatial.distance import cdist
 from surefoot_engine.gp import Array
 
 from .acquisition import Acquisition, Factor, Inward, Link, anticipating, chance, expected_improvement, tempered
+from .annealing import anneal
 from .metric import MetricModel
-from .proposal import PLAUSIBLE, Explorer, Region, focus_reach
+from .proposal import PLAUSIBLE, Explorer, Plan, Region, focus_reach
 from .runs import Runs, inputs
-from .safety import CAUTION, fall_factors, limit_factors, loss_factors, stride
+from .safety import CAUTION, limit_factors, safety, stride
 from .situation import Situation
+from .stalls import sweep
 from .surrogate import Surrogate
 from .valley import summit
 
@@ -29,20 +29,14 @@ _CREDIT = 0.5
 """How much of a reading's difference from the model's mean counts in choosing which run to improve on."""
 
 
-class Plan(NamedTuple):
-    """Settings in order of preference, the region that they come from, and the point and setting at its centre."""
-
-    settings: Array
-    region: Region
-    centre: Array
-    anchor: Array
-
-
 def plan(situation: Situation) -> Plan:
     problem, runs = situation.beliefs.problem, situation.beliefs.runs
     opening = min(_OPENING, 2 + 2 * int(problem.space.free.sum()))
     is_informed = runs.feasible.sum() >= 3 and len(runs) + len(situation.running) >= opening
-    return _pursue(situation) if is_informed and problem.acquisition != "random" else _spread(situation)
+    if not is_informed or problem.acquisition == "random":
+        return _spread(situation)
+    under_way = sweep(situation)
+    return (under_way and anneal(situation, under_way)) or _pursue(situation)
 
 
 def _spread(situation: Situation) -> Plan:
@@ -86,8 +80,7 @@ def _pursue(situation: Situation) -> Plan:
     centre = problem.home if problem.is_careful and not known.own[0] else known.points[0]
     reach = focus_reach(beliefs, centre) * rng.uniform(0.3, 1) if is_focused else stride(situation)
     region = Region.around(problem, centre, reach).within_steps(problem, centre)
-    falls = fall_factors(situation, surrogate, inputs(problem, known.points[:48], context))
-    safety = Acquisition(falls + limit_factors(problem, surrogate) + loss_factors(situation))
+    safe = safety(situation, surrogate, inputs(problem, known.points, context))
 
     busy = situation.inputs_of(situation.busy)
     # A sparse model's doubt about fine detail never shrinks, so it must be shown where it has just been.
@@ -95,20 +88,20 @@ def _pursue(situation: Situation) -> Plan:
     posteriors = [anticipating(each, expected) if len(expected) else each for each in objective.posteriors]
     if len(busy) and not len(problem.context):
         # What a running trial is expected to give counts as had, unless it is unlikely to come off.
-        best = float(objective.mean(busy)[safety(busy) > PLAUSIBLE].max(initial=best))
+        best = float(objective.mean(busy)[safe(busy) > PLAUSIBLE].max(initial=best))
 
     clearance = _CLEARANCE * np.sqrt(len(space)) * min(1, 3 * len(space) / (situation.started + 1))
     explorer = Explorer(problem, context, region, rng, busy, clearance)
     if problem.acquisition == "thompson":
-        settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], safety, known.points[:3])
+        settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], safe, known.points[:3])
     else:
         improvement = Factor(posteriors, tempered(_improvement(situation, objective, best)))
-        settings = explorer.ranked(Acquisition([improvement, _inward(situation), *safety.factors]), known.points[:3])
+        settings = explorer.ranked(Acquisition([improvement, _inward(situation), *safe.factors]), known.points[:3])
     if not known.own[0] and not problem.is_careful:
-        settings = np.concatenate([explorer.vetted(centre, safety), settings])
+        settings = np.concatenate([explorer.vetted(centre, safe), settings])
     is_due = situation.started % _SUMMIT_EVERY == 0 and problem.acquisition == "expected_improvement"
     if is_due and not problem.is_careful and (peak := summit(beliefs, rng)) is not None:
-        settings = np.concatenate([explorer.vetted(peak, safety), settings])
+        settings = np.concatenate([explorer.vetted(peak, safe), settings])
     return Plan(settings, region, centre, space.settings(centre[None])[0])
 
 
@@ -150,5 +143,5 @@ def _improvement(situation: Situation, objective: MetricModel, best: float) -> L
     widening = 1 + _WIDENING * min(problem.space.free.sum() / 15, 1)
     if problem.budget:
         # Explore while there is time to use a find, and then exploit.
-        widening *= np.interp(situation.trials_left / problem.budget, [0.1, 0.5], [0.5, 1.2])
+        widening *= np.interp(situation.trials_left / problem.budget, [0.1, 0.4, 0.6], [0.4, 1.0, 1.2])
     return expected_improvement(best, widening)

@@ -9,12 +9,12 @@ from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
 from .confirmation import worth_repeating
-from .proposal import Region
+from .proposal import Plan, Region
 from .recommendation import rows_of
 from .runs import inputs
 from .safety import RISKIEST, accepted_risk
 from .situation import Situation
-from .strategy import Plan, plan
+from .strategy import plan
 
 
 def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: Array, abandoned: int) -> Array:

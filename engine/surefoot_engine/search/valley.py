@@ -26,18 +26,14 @@ def summit(beliefs: Beliefs, rng: np.random.Generator) -> Array | None:
     unknowns = (len(moving) + 1) * (len(moving) + 2) // 2
     if not 1 < len(moving) <= _MOST_PARAMETERS or len(problem.context) or len(history) < _FEWEST:
         return None
-    usable = history.feasible.copy()
-    usable[: max(beliefs.archive.changes, default=0)] = False
-    for model in (beliefs.near.metrics[0], beliefs.overall.metrics[0]):
-        usable[model.aside if model else []] = False
-    rows = np.flatnonzero(usable)
+    rows = np.flatnonzero(np.isfinite(beliefs.scores))
     if len(rows) < 1.2 * unknowns + 5:
         return None
     count = min(int(unknowns * 1.5 * 8 ** rng.random()) + 5, len(rows))
-    runs = beliefs.archive.own(rows[np.argpartition(-problem.signs[0] * history.metrics[rows, 0], count - 1)[:count]])
+    runs = beliefs.archive.own(rows[np.argpartition(-beliefs.scores[rows], count - 1)[:count]])
     best = np.argmax(runs.values[:, 0])
     point, gaps = runs.points[best], runs.values[best, 0] - runs.values[:, 0]
-    offsets = np.where(space.periodic, (runs.points - point + 0.5) % 1 - 0.5, runs.points - point)[:, moving]
+    offsets = space.offsets(runs.points, point)[:, moving]
     # In these coordinates the runs spread equally in every direction, so one radius says how far to trust the fit.
     variances, axes = np.linalg.eigh(offsets.T @ offsets / count)
     spreads = np.sqrt(np.maximum(variances, 1e-16))

@@ -1,0 +1,74 @@
+"""When the search has stopped improving, and for how long it should then anneal."""
+
+import sys
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surefoot_engine.gp import Array
+
+from .confirmation import closing_trials
+from .situation import Situation
+
+_EARLIEST = 100
+_PATIENCE = (30, 100)
+_NOTABLE = 0.05
+"""Progress is a gain of this share of what the latter half of the study gained."""
+_LENGTHS = (50, 250, 600)
+_ROUND = 4096
+"""Sweeps start again from the shortest after this many trials, so that finding the present one takes bounded time."""
+_HUDDLE = 0.2
+
+
+class Sweep(NamedTuple):
+    """`trials` are the best one before the sweep and those finished since. `left` more are to be handed out."""
+
+    trials: NDArray[np.intp]
+    left: int
+
+
+def sweep(situation: Situation) -> Sweep | None:
+    """The sweep that is under way. It is worked out from the results alone, so there is no state to keep or to lose."""
+    beliefs = situation.beliefs
+    problem, space, finished = beliefs.problem, beliefs.problem.space, len(beliefs.history.firsts)
+    can_anneal = problem.acquisition == "expected_improvement" and (space.free & (space.cell < 0.01)).any()
+    if finished < _EARLIEST or not can_anneal or problem.is_careful or len(problem.context):
+        return None
+    scores, started = beliefs.trial_scores, finished + len(situation.running)
+    trials = np.arange(max(finished - finished % _ROUND, _EARLIEST), finished + 1)
+    stalls = trials[_is_stalled(scores, trials)]
+    last = problem.budget - closing_trials(problem) if problem.budget else sys.maxsize
+    for length in chain(_LENGTHS, repeat(_LENGTHS[-1])):
+        if not len(stalls):
+            return None
+        start = int(stalls[0])
+        end = min(start + length, last)
+        if started < end:
+            break
+        stalls = stalls[stalls >= start + length + _patience(end)]
+    best = int(np.argmax(scores[:start]))
+    if not _is_huddled(situation, best, start):
+        return None
+    return Sweep(np.append(best, np.arange(start, finished)), end - started)
+
+
+def _patience(trials: NDArray[np.intp] | int) -> NDArray[np.intp]:
+    return np.asarray(np.clip(trials // 4, *_PATIENCE))
+
+
+def _is_stalled(scores: Array, trials: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """For each count of trials, whether the latest of them brought no progress."""
+    best = np.maximum.accumulate(scores)
+    now, lately, halfway = best[trials - 1], best[trials - 1 - _patience(trials)], best[trials // 2]
+    return np.asarray(np.isfinite(halfway) & (lately >= (1 - _NOTABLE) * now + _NOTABLE * halfway))
+
+
+def _is_huddled(situation: Situation, best: int, start: int) -> bool:
+    """Whether the trials before a stall lay around a best that is still open. Those of an imported survey do not."""
+    history, space = situation.beliefs.history, situation.beliefs.problem.space
+    settings = history.settings[history.firsts[np.append(best, np.arange(start - _PATIENCE[0], start))]]
+    points = space.points(settings)
+    offsets = space.offsets(points[1:], points[0])[:, space.free & ~space.categorical]
+    return bool(space.contains(settings[:1])[0] and np.median((offsets**2).mean(axis=1)) < _HUDDLE**2)

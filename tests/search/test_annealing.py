@@ -1,0 +1,81 @@
+"""What the search does once it has stalled."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from surefoot_engine.search import Categories, Problem, Range, Space
+from surefoot_engine.search.beliefs import Beliefs
+from surefoot_engine.search.fitting import fit
+from surefoot_engine.search.situation import Situation
+from surefoot_engine.search.stalls import sweep
+from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of, search
+
+
+def stalled(count, spread=0.05, size=3):
+    """Trials around the top of a bowl, which the tenth of them hit."""
+    settings = np.clip(np.random.default_rng(0).normal(0.3, spread, (count, size)), 0, 1)
+    settings[9] = 0.3
+    return history_of(settings, bowl(settings))
+
+
+def trials_left(history, running=0, **options):
+    problem = Problem(box(3), **options)
+    beliefs = Beliefs.of(problem, history, fit(problem, history, quick=True))
+    busy, rng = np.full((running, 3), 0.5), np.random.default_rng(0)
+    under_way = sweep(Situation(beliefs, NO_CONTEXT, busy, busy[:0], 0, rng))
+    return under_way and under_way.left
+
+
+@pytest.mark.parametrize(("count", "left"), [(99, None), (100, 50), (149, 1), (150, None), (187, 250), (540, 597)])
+def test_ever_longer_sweeps_take_turns_with_the_ordinary_search(count, left):
+    assert trials_left(stalled(count)) == left
+
+
+def test_running_trials_count_towards_a_sweep():
+    assert trials_left(stalled(110), running=8) == 32
+
+
+def test_a_sweep_is_cut_to_end_with_the_budget():
+    assert trials_left(stalled(200), budget=250, noisy=False) == 50
+
+
+def test_the_runs_of_one_trial_count_once():
+    history = stalled(330)
+    assert trials_left(replace(history, trial_ids=np.repeat(np.arange(1, 111), 3))) == 40
+
+
+def test_a_search_that_is_still_improving_is_left_alone():
+    history = stalled(120)
+    assert trials_left(history_of(history.settings, np.arange(120.0))) is None
+
+
+def test_an_imported_survey_is_not_a_stall():
+    settings = np.random.default_rng(0).random((120, 3))
+    settings[9] = 0.3
+    assert trials_left(history_of(settings, bowl(settings))) is None
+
+
+def test_a_careful_study_takes_no_random_steps():
+    assert trials_left(stalled(120), max_risk=0.05) is None
+
+
+def test_a_peak_too_fine_for_the_model_is_climbed():
+    def rippled(x):
+        return 10 * bowl(x) + 0.1 * (np.cos(2 * np.pi * (x - 0.3) / 0.05) - 1).sum(axis=-1)
+
+    best = search(Problem(box(8)), rippled, 160).recommend(NO_CONTEXT).setting
+    assert np.cos(2 * np.pi * (best - 0.3) / 0.05).mean() > 0.9
+
+
+def test_a_sweep_stays_in_the_space_and_goes_round_a_phase():
+    space = Space((Range(0.0, 1.0, periodic=True), Range(0.0, 1.0), Range(1.0, 5.0, step=1.0), Categories(3)))
+    rng = np.random.default_rng(0)
+    offsets = rng.normal(0, 0.02, (200, 2)) * (np.arange(200) != 9)[:, None]
+    settings = np.column_stack([offsets[:, 0] % 1, np.abs(offsets[:, 1]), np.full((200, 2), 2.0)])
+    asked = ask(model_of(Problem(space, noisy=False), history_of(settings, bowl(offsets, 0.0))), 32)
+    assert space.contains(asked).all()
+    assert len(np.unique(asked, axis=0)) == 32
+    assert space.gaps(asked, settings[9])[:, :2].max() < 0.25
+    assert 0 < np.mean(asked[:, 0] > 0.5) < 1
