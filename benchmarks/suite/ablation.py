@@ -1,4 +1,4 @@
-"""Print the speed-up over the peers on the tuning half, with one of the search's mechanisms taken out at a time.
+"""Print how many times the trials are needed on the tuning half, with one of the search's mechanisms taken out at a time.
 
 python -m benchmarks.suite.ablation build/ablation
 
@@ -15,8 +15,9 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.suite import records
-from benchmarks.suite.measure import PEERS, fall_rate, median_curve, resampled_speed_ups, speed_up
+from benchmarks.suite.measure import fall_rate
 from benchmarks.suite.ours import Surefoot
+from benchmarks.suite.paired import relative_trials, summary
 from benchmarks.suite.problems import TUNE
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
@@ -41,23 +42,19 @@ WITHOUT: dict[str, AbstractContextManager[object]] = {
 def table(folder: Path, setup: Setup) -> Iterator[str]:
     yield f"| Without | Geometric mean | 90% interval | {' | '.join(TUNE)} | Quadruped's falls |"
     yield "|---|" + "--:|" * (3 + len(TUNE))
-    rng = np.random.default_rng(0)
     for name in WITHOUT:
-        ratios, resampled = [], []
-        for problem in TUNE:
-            ours = records.load(folder / name, problem, setup)
-            rivals = [runs for peer in PEERS if (runs := records.load(peer, problem, Setup()))]
-            ratios.append(speed_up(median_curve(ours), [median_curve(runs) for runs in rivals]))
-            resampled.append(resampled_speed_ups(ours, rivals, rng))
-        low, high = np.quantile(np.exp(np.log(resampled).mean(axis=0)), [0.05, 0.95])
-        each, falls = " | ".join(f"{r:.1f}" for r in ratios), fall_rate(records.load(folder / name, "quadruped", setup))
-        yield f"| {name} | {geometric_mean(ratios):.2f} | {low:.2f} to {high:.2f} | {each} | {falls:.1%} |"
+        pairs = [
+            (records.curves(folder / name, problem, setup), records.curves(folder / "nothing", problem, setup))
+            for problem in TUNE
+        ]
+        falls = fall_rate(records.load(folder / name, "quadruped", setup))
+        yield f"| {name} | {' | '.join(summary(relative_trials, geometric_mean, pairs))} | {falls:.1%} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=16)
+    parser.add_argument("--seeds", type=int, default=32)
     parser.add_argument("--trials", type=int, default=60)
     args = parser.parse_args()
     setup = Setup(trials=args.trials)

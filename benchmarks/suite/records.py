@@ -52,6 +52,11 @@ def load(folder: Path, problem: str, setup: Setup) -> list[Run]:
     return sorted((run for run in runs if run.setup == setup), key=lambda run: run.seed)
 
 
+def curves(folder: Path, problem: str, setup: Setup) -> NDArray[np.float64]:
+    """A row of scores for each seed."""
+    return np.array([run.curve() for run in load(folder, problem, setup)])
+
+
 def append(folder: Path, problem: str, run: Run) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / f"{problem}.jsonl").open("a") as file:
