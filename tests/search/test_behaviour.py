@@ -208,3 +208,12 @@ def test_an_ordinary_reading_corrects_an_extraordinary_expectation():
     model = steep_slope([0.5, 0.5], 0.3)
     assert not len(model.diagnostics().outlier_ids)
     assert model.predict(np.array([[0.5, 0.5]]), NO_CONTEXT).mean < 0.5
+
+
+def test_a_glitch_that_its_repeat_refutes_is_set_aside_beside_a_worse_one():
+    settings, values = sample(63)
+    width, (low, high) = np.ptp(np.sort(values)[5:-5]), np.argsort(values)[[50, 40]]
+    settings, values = [*settings, settings[high]], np.append(values, values[high] + 0.001)
+    values[high], values[low] = values.max() + width, values.min() - width
+    model = model_of(Problem(box(2)), history_of(settings, values))
+    assert set(model.diagnostics().outlier_ids) == {low + 1, high + 1}

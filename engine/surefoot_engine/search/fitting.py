@@ -118,7 +118,7 @@ def _shortlist(problem: Problem, overall: Surrogate, runs: Runs) -> list[int]:
     best = runs.rows[np.argsort(-objective.mean(runs.x))[:48]]
     varied = runs.rows[gp.some_rows(len(runs), 600 if len(problem.context) else 16)]
     # Settings that were worth repeating stay in the running, with all their runs.
-    repeated = runs.rows[np.bincount(runs.repeats, minlength=len(runs))[runs.repeats] > 1][-200:]
+    repeated = runs.rows[runs.is_repeated][-200:]
     return [int(row) for row in np.unique(np.concatenate([best, varied, repeated]))]
 
 

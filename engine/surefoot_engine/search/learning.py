@@ -38,7 +38,7 @@ class Learner:
             return None
         y = runs.values[:, metric]
         bulk = Bulk.of(y) if self.problem.noisy else Bulk()
-        far = bulk.is_alone_far(runs.x, y) & runs.own
+        far = bulk.is_alone_far(runs.x, y, runs.is_repeated) & runs.own
         hyper, warp = self._climb(metric_hyper(self.problem, self.tasks, self.restart), runs[~far], metric)
         model = gp.Regression.of(hyper, observations(runs[~far], metric, warp))
         wild = _wild(model, warp, bulk, runs, metric, far)

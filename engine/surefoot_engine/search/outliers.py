@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from surefoot_engine.gp import Array
 
 _FEWEST = 6
+_LARGE_PART = 0.7
 
 
 class Bulk(NamedTuple):
@@ -30,9 +31,12 @@ class Bulk(NamedTuple):
         width = self.high - self.low
         return np.asarray((width > 0) & ((y > self.high + 1.5 * width) | (y < self.low - 2 * width)))
 
-    def is_alone_far(self, x: Array, y: Array) -> NDArray[np.bool_]:
-        """Far readings, except those that the nearest other run bears out, or most of them if it was repeated."""
-        far = self.is_far(y)
+    def is_alone_far(self, x: Array, y: Array, is_repeated: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Far readings, except those that the nearest other run bears out, or most of them if it was repeated.
+
+        A repeated setting's reading need only be high, since its own repeats are a sure test.
+        """
+        far = self.is_far(y) | (is_repeated & (y > self.high + _LARGE_PART * (self.high - self.low)))
         rows = np.flatnonzero(far)
         distances = cdist(x[rows], x)
         distances[np.arange(len(rows)), rows] = np.inf
@@ -51,4 +55,4 @@ class Bulk(NamedTuple):
         width = self.high - self.low
         unexplained = np.abs(surprise) > np.where(self.is_far(y), 3.0, 5.0)
         unexplained &= (y < self.low) | (y > self.high) | (expected < self.high + width / 2)
-        return np.asarray((width > 0) & unexplained & (np.abs(y - expected) > 0.7 * width))
+        return np.asarray((width > 0) & unexplained & (np.abs(y - expected) > _LARGE_PART * width))

@@ -75,6 +75,10 @@ class Runs:
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         return first[group]
 
+    @property
+    def is_repeated(self) -> NDArray[np.bool_]:
+        return np.asarray(np.bincount(self.repeats, minlength=len(self))[self.repeats] > 1)
+
     def in_tasks(self, tasks: NDArray[np.intp] | int) -> Self:
         x = self.x.copy()
         x[:, -1] = tasks
