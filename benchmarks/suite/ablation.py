@@ -1,8 +1,8 @@
-"""Print how many times the trials are needed on the tuning half, with one of the search's mechanisms taken out at a time.
+"""Print how many times the trials are needed on the tuning half, with one mechanism taken out at a time.
 
-python -m benchmarks.suite.ablation build/ablation
+python -m benchmarks.suite.ablation early build/ablation
 
-Runs are short, to keep the cost down, and are resumed from the folder.
+Runs are just long enough for the mechanisms of a stage to act, and are resumed from the folder.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from statistics import geometric_mean
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -25,43 +26,67 @@ from surefoot_engine import gp
 from surefoot_engine.search import learning, proposal, safety, strategy
 from surefoot_engine.search.trend import Trend
 
-WITHOUT: dict[str, AbstractContextManager[object]] = {
-    "nothing": nullcontext(),
-    "the warp": patch.object(learning, "_LOG_KNEES", (8.0, 8.0)),
-    "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
-    "the narrow opening": patch.object(strategy, "_OPENING_REACH", 1.0),
-    "widening": patch.object(strategy, "_WIDENING", 0.0),
-    "the pull from the ends": patch.object(strategy, "_INWARD", 0.0),
-    "credit for a lone reading": patch.object(strategy, "_CREDIT", 0.0),
-    "the floor on length scales": patch.object(learning, "resolvable", lambda *_: gp.flat),
-    "the classifier": patch.object(safety, "_fall_factors", lambda *_: []),
-    "haste": patch.multiple(proposal, _NEAR=640, _FAR=480, _CLIMBERS=12, _STEPS=50),
+
+class Stage(NamedTuple):
+    setup: Setup
+    seeds: int
+    without: dict[str, AbstractContextManager[object]]
+
+
+STAGES = {
+    "early": Stage(
+        Setup(trials=60),
+        seeds=24,
+        without={
+            "nothing": nullcontext(),
+            "the warp": patch.object(learning, "_LOG_KNEES", (8.0, 8.0)),
+            "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
+            "the narrow opening": patch.object(strategy, "_OPENING_REACH", 1.0),
+            "widening": patch.object(strategy, "_WIDENING", 0.0),
+            "the pull from the ends": patch.object(strategy, "_INWARD", 0.0),
+            "credit for a lone reading": patch.object(strategy, "_CREDIT", 0.0),
+            "the floor on length scales": patch.object(learning, "resolvable", lambda *_: gp.flat),
+            "the classifier": patch.object(safety, "_fall_factors", lambda *_: []),
+            "haste": patch.multiple(proposal, _NEAR=640, _FAR=480, _CLIMBERS=12, _STEPS=50),
+        },
+    ),
+    "late": Stage(
+        Setup(trials=300),
+        seeds=8,
+        without={
+            "nothing": nullcontext(),
+            "sweeps": patch.object(strategy, "sweep", lambda *_: None),
+            "the quadratic's summit": patch.object(strategy, "summit", lambda *_: None),
+        },
+    ),
 }
 
 
-def table(folder: Path, setup: Setup) -> Iterator[str]:
+def table(folder: Path, stage: Stage) -> Iterator[str]:
     yield f"| Without | Geometric mean | 90% interval | {' | '.join(TUNE)} | Quadruped's falls |"
     yield "|---|" + "--:|" * (3 + len(TUNE))
-    for name in WITHOUT:
+    for name in stage.without:
         pairs = [
-            (records.curves(folder / name, problem, setup), records.curves(folder / "nothing", problem, setup))
+            (
+                records.curves(folder / name, problem, stage.setup),
+                records.curves(folder / "nothing", problem, stage.setup),
+            )
             for problem in TUNE
         ]
-        falls = fall_rate(records.load(folder / name, "quadruped", setup))
+        falls = fall_rate(records.load(folder / name, "quadruped", stage.setup))
         yield f"| {name} | {' | '.join(summary(relative_trials, geometric_mean, pairs))} | {falls:.1%} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("stage", choices=list(STAGES))
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=32)
-    parser.add_argument("--trials", type=int, default=60)
     args = parser.parse_args()
-    setup = Setup(trials=args.trials)
-    for name, change in WITHOUT.items():
+    stage = STAGES[args.stage]
+    for name, change in stage.without.items():
         with change:
-            run_missing(Surefoot, TUNE, args.seeds, setup, args.folder / name)
-    print("\n".join(table(args.folder, setup)))
+            run_missing(Surefoot, TUNE, stage.seeds, stage.setup, args.folder / name)
+    print("\n".join(table(args.folder, stage)))
 
 
 if __name__ == "__main__":

@@ -5,16 +5,18 @@ from benchmarks.suite.problems import HELD_OUT, TUNE, VARIED
 from benchmarks.suite.records import STORED, Setup
 from benchmarks.suite.run import run_missing
 
-LONG_RUNNING = ("optuna_cmaes", "optuna_tpe")
-OPTUNA = (*LONG_RUNNING, "optuna_gp")
+OPTUNA = ("optuna_cmaes", "optuna_tpe", "optuna_gp")
 
 PLAN = [  # peer, problems, seeds, setup
     ("random", ["quadruped"], 16, Setup()),
     *((peer, list(half), 16, Setup()) for half in (TUNE, HELD_OUT) for peer in OPTUNA),
+    *((peer, ["quadruped", "cheetah", "ant", "hopper"], 48, Setup()) for peer in OPTUNA),
     ("ax", ["quadruped"], 5, Setup()),
     ("optuna_gp", ["quadruped_limited"], 16, Setup()),
-    *((peer, list(VARIED), 3, Setup(trials=2000)) for peer in LONG_RUNNING),
-    *((peer, ["cheetah"], 8, Setup(trials=2000)) for peer in LONG_RUNNING),
+    ("optuna_cmaes", list(VARIED), 8, Setup(trials=2000)),
+    ("optuna_cmaes", ["cheetah", "rastrigin"], 16, Setup(trials=2000)),
+    ("optuna_tpe", list(VARIED), 3, Setup(trials=2000)),
+    ("optuna_tpe", ["cheetah"], 8, Setup(trials=2000)),
 ]
 
 if __name__ == "__main__":
