@@ -6,7 +6,7 @@ Runs are just long enough for the mechanisms of a stage to act, and are resumed 
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from statistics import geometric_mean
@@ -19,7 +19,7 @@ from benchmarks.suite import records
 from benchmarks.suite.measure import fall_rate
 from benchmarks.suite.ours import Surefoot
 from benchmarks.suite.paired import relative_trials, summary
-from benchmarks.suite.problems import TUNE
+from benchmarks.suite.problems import TUNE, VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
 from surefoot_engine import gp
@@ -31,7 +31,10 @@ class Stage(NamedTuple):
     setup: Setup
     seeds: int
     without: dict[str, AbstractContextManager[object]]
+    problems: Sequence[str] = tuple(TUNE)
 
+
+_NO_SWEEPS = patch.object(strategy, "sweep", lambda *_: None)
 
 STAGES = {
     "early": Stage(
@@ -55,23 +58,26 @@ STAGES = {
         seeds=8,
         without={
             "nothing": nullcontext(),
-            "sweeps": patch.object(strategy, "sweep", lambda *_: None),
+            "sweeps": _NO_SWEEPS,
             "the quadratic's summit": patch.object(strategy, "summit", lambda *_: None),
         },
+    ),
+    "long": Stage(
+        Setup(trials=2000), seeds=8, without={"nothing": nullcontext(), "sweeps": _NO_SWEEPS}, problems=VARIED
     ),
 }
 
 
 def table(folder: Path, stage: Stage) -> Iterator[str]:
-    yield f"| Without | Geometric mean | 90% interval | {' | '.join(TUNE)} | Quadruped's falls |"
-    yield "|---|" + "--:|" * (3 + len(TUNE))
+    yield f"| Without | Geometric mean | 90% interval | {' | '.join(stage.problems)} | Quadruped's falls |"
+    yield "|---|" + "--:|" * (3 + len(stage.problems))
     for name in stage.without:
         pairs = [
             (
                 records.curves(folder / name, problem, stage.setup),
                 records.curves(folder / "nothing", problem, stage.setup),
             )
-            for problem in TUNE
+            for problem in stage.problems
         ]
         falls = fall_rate(records.load(folder / name, "quadruped", stage.setup))
         yield f"| {name} | {' | '.join(summary(relative_trials, geometric_mean, pairs))} | {falls:.1%} |"
@@ -85,7 +91,7 @@ def main() -> None:
     stage = STAGES[args.stage]
     for name, change in stage.without.items():
         with change:
-            run_missing(Surefoot, TUNE, stage.seeds, stage.setup, args.folder / name)
+            run_missing(Surefoot, stage.problems, stage.seeds, stage.setup, args.folder / name)
     print("\n".join(table(args.folder, stage)))
 
 

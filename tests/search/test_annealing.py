@@ -57,8 +57,9 @@ def test_an_imported_survey_is_not_a_stall():
     assert trials_left(history_of(settings, bowl(settings))) is None
 
 
-def test_a_careful_study_takes_no_random_steps():
-    assert trials_left(stalled(120), max_risk=0.05) is None
+@pytest.mark.parametrize("options", [{"max_risk": 0.05}, {"drift": True}, {"acquisition": "thompson"}])
+def test_some_studies_never_sweep(options):
+    assert trials_left(stalled(120), **options) is None
 
 
 def test_a_peak_too_fine_for_the_model_is_climbed():

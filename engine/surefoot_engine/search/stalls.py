@@ -34,7 +34,9 @@ def sweep(situation: Situation) -> Sweep | None:
     beliefs = situation.beliefs
     problem, space, finished = beliefs.problem, beliefs.problem.space, len(beliefs.history.firsts)
     can_anneal = problem.acquisition == "expected_improvement" and (space.free & (space.cell < 0.01)).any()
-    if finished < _EARLIEST or not can_anneal or problem.is_careful or len(problem.context):
+    # Where conditions vary, an old best reading that stays unbeaten is no sign of a stall.
+    is_steady = not (problem.drift or len(problem.context))
+    if finished < _EARLIEST or not (can_anneal and is_steady) or problem.is_careful:
         return None
     scores, started = beliefs.trial_scores, finished + len(situation.running)
     trials = np.arange(max(finished - finished % _ROUND, _EARLIEST), finished + 1)
