@@ -13,7 +13,6 @@ from .trend import Trend
 _NOISE = 0.06
 _SHORTEST = 0.14
 _GIVE = 0.15
-_LATENT_VARIANCE = 16.0
 
 
 def metric_hyper(problem: Problem, tasks: int, restart: int = 0) -> gp.Hyperparameters:
@@ -46,13 +45,13 @@ def resolvable(hyper: gp.Hyperparameters, count: int) -> gp.LogDensity:
 
 
 def feasibility_hyper(problem: Problem, tasks: int) -> gp.Hyperparameters:
-    return gp.Hyperparameters(_shared(_local(problem, _LATENT_VARIANCE), tasks))
+    return gp.Hyperparameters(_shared(_local(problem, _latent_variance(problem)), tasks))
 
 
-def feasibility_prior(hyper: gp.Hyperparameters, inputs: int) -> gp.LogDensity:
+def feasibility_prior(hyper: gp.Hyperparameters, problem: Problem) -> gp.LogDensity:
     """The library's prior, but larger and smoother: falls are far more predictable than a coin, and come in regions."""
-    density, shift = hyper.prior(inputs + 1), np.zeros(len(hyper.theta))
-    shift[0] = math.log(_LATENT_VARIANCE)
+    density, shift = hyper.prior(len(problem.groups) + 1), np.zeros(len(hyper.theta))
+    shift[0] = math.log(_latent_variance(problem))
     shift[1 : 1 + len(local_part(hyper.kernel).scales)] = math.log(3.0)
     return lambda theta: density(theta - shift)
 
@@ -63,6 +62,11 @@ def local_part(kernel: gp.Kernel) -> gp.Stationary:
     local = kernel.within.left if isinstance(kernel.within, gp.Sum) else kernel.within
     assert isinstance(local, gp.Stationary)
     return local
+
+
+def _latent_variance(problem: Problem) -> float:
+    """A classifier that is sure of itself saves falls, but slows the recovery from a change."""
+    return 4.0 if problem.drift else 16.0
 
 
 def _local(problem: Problem, variance: float, stretch: float = 1.0) -> gp.Stationary:

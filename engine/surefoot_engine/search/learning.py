@@ -68,7 +68,7 @@ class Learner:
             )
             return value, gradient
 
-        density = gp.log_posterior(evidence, feasibility_prior(start, len(self.problem.groups)))
+        density = gp.log_posterior(evidence, feasibility_prior(start, self.problem))
         best = gp.maximize(density, start.theta, feasibility_bounds(start), 4 if self.quick else 10, 0.03)
         return gp.Classifier.of(start.with_theta(best.theta), labels, sites=sites, tolerance=0.02)
 

@@ -48,7 +48,7 @@ def sparse_feasibility(learner: Learner, runs: Runs) -> gp.SparseClassifier:
     z, labels = _pseudo_inputs(learner, hyper, runs.x, 128), gp.Labels(runs.x, runs.feasible)
     if learner.quick or len(runs) < 2500:
         return gp.SparseClassifier.of(hyper, z, labels, tolerance=0.05)
-    prior = feasibility_prior(hyper, len(learner.problem.groups))
+    prior = feasibility_prior(hyper, learner.problem)
     return gp.fit_sparse_classifier(
         hyper, z, labels, prior=prior, bounds=feasibility_bounds(hyper), iterations=15, rows=10_000
     )
