@@ -18,7 +18,7 @@ _NOTABLE = 0.05
 """Progress is a gain of this share of what the latter half of the study gained."""
 _LENGTHS = (50, 250, 600)
 _ROUND = 4096
-"""Sweeps start again from the shortest after this many trials, so that finding the present one takes bounded time."""
+"""Sweeps start again from the shortest after this many trials, so that only a few need to be replayed."""
 _HUDDLE = 0.2
 
 
