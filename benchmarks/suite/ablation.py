@@ -22,8 +22,7 @@ from benchmarks.suite.paired import relative_trials, summary
 from benchmarks.suite.problems import TUNE, VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
-from surefoot_engine import gp
-from surefoot_engine.search import learning, proposal, safety, strategy
+from surefoot_engine.search import closeup, learning, opening, safety, strategy
 from surefoot_engine.search.trend import Trend
 
 
@@ -44,13 +43,13 @@ STAGES = {
             "nothing": nullcontext(),
             "the warp": patch.object(learning, "_LOG_KNEES", (8.0, 8.0)),
             "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
-            "the narrow opening": patch.object(strategy, "_OPENING_REACH", 1.0),
+            "the narrow opening": patch.object(opening, "_REACH", 1.0),
             "widening": patch.object(strategy, "_WIDENING", 0.0),
             "the pull from the ends": patch.object(strategy, "_INWARD", 0.0),
             "credit for a lone reading": patch.object(strategy, "_CREDIT", 0.0),
-            "the floor on length scales": patch.object(learning, "resolvable", lambda *_: gp.flat),
             "the classifier": patch.object(safety, "_fall_factors", lambda *_: []),
-            "haste": patch.multiple(proposal, _NEAR=640, _FAR=480, _CLIMBERS=12, _STEPS=50),
+            "the close-up": patch.object(closeup, "_SHARE", 0.0),
+            "more effort while small": patch.object(strategy, "_EFFORT", 1),
         },
     ),
     "late": Stage(
@@ -71,14 +70,9 @@ STAGES = {
 def table(folder: Path, stage: Stage) -> Iterator[str]:
     yield f"| Without | Geometric mean | 90% interval | {' | '.join(stage.problems)} | Quadruped's falls |"
     yield "|---|" + "--:|" * (3 + len(stage.problems))
+    whole = {problem: records.curves(folder / "nothing", problem, stage.setup) for problem in stage.problems}
     for name in stage.without:
-        pairs = [
-            (
-                records.curves(folder / name, problem, stage.setup),
-                records.curves(folder / "nothing", problem, stage.setup),
-            )
-            for problem in stage.problems
-        ]
+        pairs = [(records.curves(folder / name, problem, stage.setup), whole[problem]) for problem in stage.problems]
         falls = fall_rate(records.load(folder / name, "quadruped", stage.setup))
         yield f"| {name} | {' | '.join(summary(relative_trials, geometric_mean, pairs))} | {falls:.1%} |"
 

@@ -17,13 +17,13 @@ from benchmarks.suite.problems import VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
 
-BUDGETS = (50, 150)
+BUDGETS = (50, 150, 300)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=48)
+    parser.add_argument("--seeds", type=int, default=32)
     args = parser.parse_args()
     untold, told, longest = args.folder / "surefoot", args.folder / "surefoot_budget", Setup(max(BUDGETS))
     run_missing(Surefoot, VARIED, args.seeds, longest, untold)

@@ -83,6 +83,8 @@ class Acquisition:
 
 def anticipating(posterior: gp.Posterior, x: Array) -> gp.Posterior:
     """The belief if trials at x came out just as expected: the mean stays, and the doubt around them goes."""
+    if not len(x):
+        return posterior
     covariance = posterior.covariance(x)
     factor = gp.whitener(covariance, 1e-3 * covariance.diagonal() + 1e-8 * posterior.kernel.diagonal(x).matrix)
     return posterior.extended(x, np.zeros(len(x)), factor, np.ones(len(x)))

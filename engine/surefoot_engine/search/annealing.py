@@ -52,7 +52,7 @@ def anneal(situation: Situation, sweep: Sweep) -> Plan | None:
     known, x = (inputs(problem, each, situation.context) for each in (points, space.points(settings)))
     promise = _rank_model(known, beliefs.trial_scores[trials], step * math.sqrt(len(space))).mean(x)
     proven = beliefs.contenders
-    safe = safety(situation, beliefs.overall, proven.x[np.argsort(-proven.values[:, 0])])(x)
+    safe = safety(situation, beliefs.overall, proven.points[np.argsort(-proven.values[:, 0])])(x)
     order = np.argsort(-promise - _SAFETY_WEIGHT * safe)
     if not len(order) or safe[order[0]] <= PLAUSIBLE:
         return None

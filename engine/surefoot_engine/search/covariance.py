@@ -11,8 +11,6 @@ from .tasks import LIKELY_AGREEMENT, Tasks
 from .trend import Trend
 
 _NOISE = 0.06
-_SHORTEST = 0.14
-_GIVE = 0.15
 
 
 def metric_hyper(problem: Problem, tasks: int, restart: int = 0) -> gp.Hyperparameters:
@@ -25,23 +23,6 @@ def metric_prior(hyper: gp.Hyperparameters, inputs: int) -> gp.LogDensity:
     """The library's prior, but expecting more noise: taking noise for fine detail makes the search's steps shrink."""
     kernel = (len(hyper.kernel.theta), hyper.kernel.prior(inputs + 1))
     return gp.independent([kernel, (1, gp.student(0.0, 1.5)), (1, gp.student(math.log(_NOISE), 2.0))])
-
-
-def resolvable(hyper: gp.Hyperparameters, count: int) -> gp.LogDensity:
-    """A wall against length scales that are, taken together, shorter than `count` results could map.
-
-    A search samples closely around its best point, and chance bumps there look like fine detail. Short scales then
-    make for shorter steps, and those for shorter scales, until it crawls.
-    """
-    size = len(local_part(hyper.kernel).scales)
-    shortest = math.log(_SHORTEST * math.sqrt(size) * count ** (-1 / size))
-
-    def density(theta: gp.Array) -> tuple[float, gp.Array]:
-        breach, gradient = max(shortest - theta[1 : 1 + size].mean(), 0) / _GIVE, np.zeros(len(theta))
-        gradient[1 : 1 + size] = breach / (_GIVE * size)
-        return -(breach**2) / 2, gradient
-
-    return density
 
 
 def feasibility_hyper(problem: Problem, tasks: int) -> gp.Hyperparameters:

@@ -28,6 +28,13 @@ _NEIGHBOURS = 5
 _CLEAR_GAIN = 5.0
 
 
+def input_scales(problem: Problem, objective: MetricModel) -> Array:
+    """How far each input must move to matter."""
+    lengths = local_part(objective.members[0].hyper.kernel).scales
+    # The trend can explain an input whose length scale is long, so none is ignored altogether.
+    return np.append(np.minimum(lengths, 5 * lengths.min())[problem.groups], 1.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Focus:
     """The ball of inputs x with |(x - centre) / scales| <= radius."""
@@ -39,13 +46,10 @@ class Focus:
     @classmethod
     def on(cls, problem: Problem, runs: Runs, admissible: NDArray[np.bool_], overall: Surrogate) -> Self:
         """Centred on the best of the admissible runs, as judged with its neighbours so that luck does not decide."""
-        scales, centre = np.ones(runs.x.shape[1]), runs.x[-1]
-        objective = overall.metrics[0]
+        objective, centre = overall.metrics[0], runs.x[-1]
         good = runs[admissible & runs.feasible & (runs.tasks == PRESENT)]
+        scales = input_scales(problem, objective) if objective else np.ones(len(centre))
         if objective and len(good := objective.trusted(good)):
-            lengths = local_part(objective.members[0].hyper.kernel).scales
-            # The trend can explain an input whose length scale is long, so none is ignored altogether.
-            scales[:-1] = np.minimum(lengths, 5 * lengths.min())[problem.groups]
             z, believed = objective.warp(good.values[:, 0]), objective.mean(good.x)
             contenders = np.concatenate([np.argsort(-z)[:_CONTENDERS], np.argsort(-believed)[:_CONTENDERS]])
             distances = cdist(good.x[contenders] / scales, good.x / scales, "sqeuclidean")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
-from .covariance import feasibility_hyper, feasibility_prior, metric_hyper, metric_prior, resolvable
+from .covariance import feasibility_hyper, feasibility_prior, metric_hyper, metric_prior
 from .metric import MetricModel, measured, observations
 from .outliers import Bulk
 from .problem import Problem
@@ -76,7 +76,7 @@ class Learner:
         """The most probable hyperparameters and warp."""
         y = runs.values[:, metric]
         evidence = warped_evidence(start, runs.x, y, runs.stderr[:, metric])
-        prior = gp.log_posterior(metric_prior(start, len(self.problem.groups)), resolvable(start, len(y)))
+        prior = metric_prior(start, len(self.problem.groups))
         density = gp.log_posterior(evidence, gp.independent([(len(start.theta), prior), (1, _KNEE_PRIOR)]))
         iterations = 12 if self.quick and len(runs) > 100 else _ITERATIONS if len(runs) < 500 else 60
         best = gp.maximize(

@@ -73,7 +73,10 @@ def focus_reach(beliefs: Beliefs, centre: Array) -> Array:
 
 @dataclass(frozen=True)
 class Explorer:
-    """Looks within a region, but no nearer than `clearance` to the inputs in `busy`."""
+    """Looks within a region, but no nearer than `clearance` to the inputs in `busy`.
+
+    `effort` multiplies the candidates near the leaders, and the steps of a climb.
+    """
 
     problem: Problem
     context: Array
@@ -81,18 +84,19 @@ class Explorer:
     rng: np.random.Generator
     busy: Array
     clearance: float = 0.0
+    effort: int = 1
 
     def candidates(self, leaders: Array) -> Array:
         """Points at every scale around the leaders, and others across the region."""
         space, rng, (low, high) = self.problem.space, self.rng, self.region
-        origins = leaders[rng.integers(len(leaders), size=_NEAR)]
+        origins = leaders[rng.integers(len(leaders), size=self.effort * _NEAR)]
         origins = np.where(space.periodic, low + (origins - low) % 1, origins)
-        steps = 0.3 * 0.02 ** rng.random((_NEAR, 1)) * (high - low) * rng.standard_normal(origins.shape)
+        steps = 0.3 * 0.02 ** rng.random((len(origins), 1)) * (high - low) * rng.standard_normal(origins.shape)
         near = np.clip(origins + steps, low, high)
         if space.is_discrete.any():
             # A small step would round back to where it came from.
             redrawn = space.is_discrete & (rng.random(near.shape) < 1 / (1 + space.is_discrete.sum()))
-            near = np.where(redrawn, self.region.sample(rng, _NEAR), np.where(space.categorical, origins, near))
+            near = np.where(redrawn, self.region.sample(rng, len(near)), np.where(space.categorical, origins, near))
         points = np.concatenate([near, self.region.sample(rng, _FAR)])
         return space.points(space.settings(points)) if space.constraints or space.is_discrete.any() else points
 
@@ -102,7 +106,7 @@ class Explorer:
         points = self.candidates(leaders)
         values = self._values(acquisition, points)
         # The best from afar climbs too, or the search would never leave the first hill that it found.
-        starts = np.append(np.argsort(-values[:_NEAR])[: _CLIMBERS - 1], _NEAR + np.argmax(values[_NEAR:]))
+        starts = np.append(np.argsort(-values[:-_FAR])[: _CLIMBERS - 1], np.argmax(values[-_FAR:]) - _FAR)
         summits = self._climbed(acquisition, points[starts])
         settings = space.settings(np.concatenate([summits, points[np.argsort(-values)[:8]]]))
         settings = settings[space.allows(settings)]
@@ -117,11 +121,11 @@ class Explorer:
         is_safe = safety(x) >= np.log(self.rng.uniform(0.1, 1))
         return settings[np.lexsort([-objective.sample(x, self.rng)[0], ~is_safe])]
 
-    def vetted(self, point: Array, safety: Acquisition) -> Array:
-        """The setting of a point found some other way, as one row, or as none if it is unsafe or too near a trial."""
+    def vetted(self, points: Array, safety: Acquisition) -> Array:
+        """The settings of points found some other way, except those that are unsafe or too near a running trial."""
         space = self.problem.space
-        setting = space.settings(point[None])
-        return setting[space.allows(setting) & (self._values(safety, space.points(setting)) > PLAUSIBLE)]
+        settings = space.settings(points)
+        return settings[space.allows(settings) & (self._values(safety, space.points(settings)) > PLAUSIBLE)]
 
     def inputs(self, points: Array) -> Array:
         return inputs(self.problem, points, self.context)
@@ -145,4 +149,5 @@ class Explorer:
         # Between coarse steps lies doubt that no trial can remove, and it would draw a climber to where it cannot go.
         held = space.categorical | (space.cell > 0.04)
         bounds = np.stack([np.where(held, starts, edge).ravel() for edge in (low, high)], axis=1)
-        return gp.maximize(height, starts.ravel(), bounds, _STEPS, 1e-2).theta.reshape(starts.shape)
+        top = gp.maximize(height, starts.ravel(), bounds, self.effort * _STEPS, 1e-2 / self.effort**2)
+        return top.theta.reshape(starts.shape)

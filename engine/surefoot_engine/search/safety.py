@@ -9,6 +9,7 @@ from surefoot_engine.gp import Array
 from .acquisition import Acquisition, Factor, chance, upright
 from .covariance import feasibility_hyper
 from .problem import Problem
+from .runs import inputs
 from .situation import Situation
 from .surrogate import Surrogate
 
@@ -49,20 +50,21 @@ def accepted_risk(situation: Situation) -> float:
     return float(risk)
 
 
-def safety(situation: Situation, surrogate: Surrogate, known: Array) -> Acquisition:
+def safety(situation: Situation, surrogate: Surrogate, proven: Array) -> Acquisition:
     """The log chance that a trial stays upright, meets the limits and reports back.
 
-    `known` holds inputs that have worked, the best first.
+    `proven` holds points that have worked, the best first.
     """
     limits = limit_factors(situation.beliefs.problem, surrogate)
-    return Acquisition(_fall_factors(situation, surrogate, known) + limits + _loss_factors(situation))
+    return Acquisition(_fall_factors(situation, surrogate, proven) + limits + _loss_factors(situation))
 
 
-def _fall_factors(situation: Situation, surrogate: Surrogate, known: Array) -> list[Factor]:
-    """The chance of staying upright, with a floor. That never rules out all the best `known` inputs."""
+def _fall_factors(situation: Situation, surrogate: Surrogate, proven: Array) -> list[Factor]:
+    """The chance of staying upright, with a floor. That never rules out all the best `proven` points."""
     if not surrogate.classifier:
         return []
-    least = min(1 - accepted_risk(situation), surrogate.classifier.probability(known[:48]).max(), 1 - 1e-4)
+    best = inputs(situation.beliefs.problem, proven[:48], situation.context)
+    least = min(1 - accepted_risk(situation), surrogate.classifier.probability(best).max(), 1 - 1e-4)
     return [Factor([surrogate.classifier.posterior], upright(CAUTION, max(float(least), 0.01)))]
 
 

@@ -1,27 +1,27 @@
-"""What to try next: a spread of trials around home, then what the acquisition likes, and a sweep after a stall."""
+"""What to try next: after the opening, what the acquisition likes, or a sweep if the search has stalled."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
-
-from surefoot_engine.gp import Array
 
 from .acquisition import Acquisition, Factor, Inward, Link, anticipating, chance, expected_improvement, tempered
 from .annealing import anneal
+from .closeup import close_up
 from .metric import MetricModel
+from .opening import is_opening, spread
 from .proposal import PLAUSIBLE, Explorer, Plan, Region, focus_reach
 from .runs import Runs, inputs
-from .safety import CAUTION, limit_factors, safety, stride
+from .safety import limit_factors, safety, stride
 from .situation import Situation
 from .stalls import sweep
 from .surrogate import Surrogate
 from .valley import summit
 
-_OPENING = 7
-_OPENING_REACH = 0.22
 _BORROWED_LEADS = 3
 _FOCUSED_SHARE = 0.8
 _SUMMIT_EVERY = 4
 _CLEARANCE = 0.04
+_SMALL = 100
+_EFFORT = 3
+"""In a small study each trial counts for most, and the acquisition is cheap to search."""
 _WIDENING = 1.2
 """In 15 dimensions or more, the share by which expected improvement overstates the model's doubt."""
 _INWARD = 16.0
@@ -30,41 +30,10 @@ _CREDIT = 0.5
 
 
 def plan(situation: Situation) -> Plan:
-    problem, runs = situation.beliefs.problem, situation.beliefs.runs
-    opening = min(_OPENING, 2 + 2 * int(problem.space.free.sum()))
-    is_informed = runs.feasible.sum() >= 3 and len(runs) + len(situation.running) >= opening
-    if not is_informed or problem.acquisition == "random":
-        return _spread(situation)
+    if is_opening(situation) or situation.beliefs.problem.acquisition == "random":
+        return spread(situation)
     under_way = sweep(situation)
     return (under_way and anneal(situation, under_way)) or _pursue(situation)
-
-
-def _spread(situation: Situation) -> Plan:
-    beliefs, rng = situation.beliefs, situation.rng
-    problem, space, feasible = beliefs.problem, beliefs.problem.space, beliefs.history.feasible
-    falls, is_random = int(np.count_nonzero(~feasible)), problem.acquisition == "random"
-    has_footing = problem.start is not None and (problem.max_risk is not None or falls <= 2 + 2 * feasible.sum())
-    if has_footing:
-        reach: Array | float = stride(situation)
-    else:
-        # The middle is the best guess for a few trials. If they fall, or many more are wanted, look everywhere.
-        growth = 1.3 ** min(falls + max(situation.started - _OPENING, 0), 9)
-        # A phase has no middle.
-        reach = np.where(space.periodic, 1.0, _OPENING_REACH * growth)
-    region = Region.around(problem, problem.home, 1.0 if is_random else reach).within_steps(problem, problem.home)
-    points = region.sample(rng, 8)
-    if not is_random:
-        if has_footing:
-            points = np.where(space.categorical & (rng.random(len(space)) > 2 * reach), problem.home, points)
-        x = inputs(problem, points, situation.context)
-        taken = np.concatenate([beliefs.runs.x[-64:], situation.inputs_of(situation.busy)])
-        room = np.log(cdist(x, taken).min(axis=1, initial=1e3) + 1e-9)
-        points = points[np.argsort(-room - CAUTION * np.log(beliefs.overall.p_feasible(x) + 1e-300), kind="stable")]
-        if not (len(situation.lost) or situation.abandoned) and situation.started < _OPENING:
-            points = np.concatenate([problem.home[None], points])
-    settings = space.settings(points)
-    anchor = space.settings(problem.home[None])[0] if problem.start is None else np.array(problem.start)
-    return Plan(settings[space.allows(settings)], region, problem.home, anchor)
 
 
 def _pursue(situation: Situation) -> Plan:
@@ -80,28 +49,32 @@ def _pursue(situation: Situation) -> Plan:
     centre = problem.home if problem.is_careful and not known.own[0] else known.points[0]
     reach = focus_reach(beliefs, centre) * rng.uniform(0.3, 1) if is_focused else stride(situation)
     region = Region.around(problem, centre, reach).within_steps(problem, centre)
-    safe = safety(situation, surrogate, inputs(problem, known.points, context))
+    safe = safety(situation, surrogate, known.points)
 
     busy = situation.inputs_of(situation.busy)
     # A sparse model's doubt about fine detail never shrinks, so it must be shown where it has just been.
     expected = np.concatenate([beliefs.runs.x[-24:], busy]) if is_sparse else busy
-    posteriors = [anticipating(each, expected) if len(expected) else each for each in objective.posteriors]
+    posteriors = [anticipating(each, expected) for each in objective.posteriors]
     if len(busy) and not len(problem.context):
         # What a running trial is expected to give counts as had, unless it is unlikely to come off.
         best = float(objective.mean(busy)[safe(busy) > PLAUSIBLE].max(initial=best))
 
     clearance = _CLEARANCE * np.sqrt(len(space)) * min(1, 3 * len(space) / (situation.started + 1))
-    explorer = Explorer(problem, context, region, rng, busy, clearance)
+    explorer = Explorer(problem, context, region, rng, busy, clearance, _EFFORT if situation.started < _SMALL else 1)
     if problem.acquisition == "thompson":
         settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], safe, known.points[:3])
     else:
         improvement = Factor(posteriors, tempered(_improvement(situation, objective, best)))
         settings = explorer.ranked(Acquisition([improvement, _inward(situation), *safe.factors]), known.points[:3])
     if not known.own[0] and not problem.is_careful:
-        settings = np.concatenate([explorer.vetted(centre, safe), settings])
-    is_due = situation.started % _SUMMIT_EVERY == 0 and problem.acquisition == "expected_improvement"
-    if is_due and not problem.is_careful and (peak := summit(beliefs, rng)) is not None:
-        settings = np.concatenate([explorer.vetted(peak, safe), settings])
+        settings = np.concatenate([explorer.vetted(centre[None], safe), settings])
+    if problem.acquisition == "expected_improvement":
+        is_due = situation.started % _SUMMIT_EVERY == 0 and not problem.is_careful
+        if is_due and (peak := summit(beliefs, rng)) is not None:
+            settings = np.concatenate([explorer.vetted(peak[None], safe), settings])
+        elif len(settings) and not is_sparse:
+            closer = close_up(situation, objective, safe, centre, space.points(settings[:1])[0])
+            settings = np.concatenate([closer, settings])
     return Plan(settings, region, centre, space.settings(centre[None])[0])
 
 
@@ -143,5 +116,5 @@ def _improvement(situation: Situation, objective: MetricModel, best: float) -> L
     widening = 1 + _WIDENING * min(problem.space.free.sum() / 15, 1)
     if problem.budget:
         # Explore while there is time to use a find, and then exploit.
-        widening *= np.interp(situation.trials_left / problem.budget, [0.1, 0.4, 0.6], [0.4, 1.0, 1.2])
+        widening *= np.interp(situation.trials_left / problem.budget, [0.15, 0.4], [0.2, 1.0])
     return expected_improvement(best, widening)
