@@ -6,8 +6,8 @@ Runs are just long enough for the mechanisms of a stage to act, and are resumed 
 """
 
 import argparse
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -25,31 +25,45 @@ from benchmarks.suite.run import run_missing
 from surefoot_engine.search import closeup, learning, opening, safety, strategy
 from surefoot_engine.search.trend import Trend
 
+Change = AbstractContextManager[object]
+
 
 class Stage(NamedTuple):
     setup: Setup
     seeds: int
-    without: dict[str, AbstractContextManager[object]]
+    without: dict[str, Change]
     problems: Sequence[str] = tuple(TUNE)
 
 
+@contextmanager
+def _together(changes: Iterable[Change]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for change in changes:
+            stack.enter_context(change)
+        yield
+
+
 _NO_SWEEPS = patch.object(strategy, "sweep", lambda *_: None)
+_SLIGHT: dict[str, Change] = {
+    "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
+    "the narrow opening": patch.object(opening, "_REACH", 1.0),
+    "widening": patch.object(strategy, "_WIDENING", 0.0),
+    "credit for a lone reading": patch.object(strategy, "_CREDIT", 0.0),
+    "more effort while small": patch.object(strategy, "_EFFORT", 1),
+}
 
 STAGES = {
     "early": Stage(
         Setup(trials=60),
-        seeds=24,
+        seeds=32,
         without={
             "nothing": nullcontext(),
             "the warp": patch.object(learning, "_LOG_KNEES", (8.0, 8.0)),
-            "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
-            "the narrow opening": patch.object(opening, "_REACH", 1.0),
-            "widening": patch.object(strategy, "_WIDENING", 0.0),
             "the pull from the ends": patch.object(strategy, "_INWARD", 0.0),
-            "credit for a lone reading": patch.object(strategy, "_CREDIT", 0.0),
             "the classifier": patch.object(safety, "_fall_factors", lambda *_: []),
             "the close-up": patch.object(closeup, "_SHARE", 0.0),
-            "more effort while small": patch.object(strategy, "_EFFORT", 1),
+            **_SLIGHT,
+            "those five together": _together(_SLIGHT.values()),
         },
     ),
     "late": Stage(
