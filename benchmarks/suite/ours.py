@@ -46,6 +46,9 @@ class Surefoot:
         except search.NoRecommendation:
             return None
 
+    def predict(self, params: Params) -> search.Prediction:
+        return self.model.predict(self._row(params)[None], self.context)
+
     @property
     def model(self) -> search.Model:
         count = len(self._results)

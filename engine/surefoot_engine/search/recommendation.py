@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
+from .detail import INCREDIBLE, lasting_residuals
 from .metric import MetricModel
-from .prediction import Z90, NoRecommendation, Prediction, predict
+from .prediction import Z90, NoRecommendation, Prediction, predict, predict_smoothed
 from .runs import PRESENT, Runs, inputs
 
 _DOUBT = 0.3
-_PRIOR_REPEATS = 0.7
-_INCREDIBLE = 3.0
 _SURE_OF_LIMITS = 0.9
 # On the warped scale, where readings have mean 0 and variance 1.
 _FALL = -2.5
@@ -66,13 +65,13 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
     if not len(runs):
         raise NoRecommendation("no feasible result lies within today's ranges and constraints: run more trials")
     x = inputs(problem, runs.points, context)
-    expected, was_within = predict(beliefs, x), problem.is_within_limits(history.metrics[runs.rows])
+    expected, was_within = predict_smoothed(beliefs, x), problem.is_within_limits(history.metrics[runs.rows])
     mean, low = (objective.warp(problem.signs[0] * band[:, 0]) for band in (expected.mean, expected.low))
     spread, upright = np.abs(mean - low) / Z90, expected.p_feasible
     sure = expected.p_within_limits >= _SURE_OF_LIMITS
     eligible = sure if sure.any() else was_within & (expected.p_within_limits >= 0.5)
     if _is_as_tried(beliefs, runs, context):
-        mean = np.minimum(mean + _lasting_residuals(beliefs, objective, runs, mean), _ceilings(objective, runs))
+        mean = np.minimum(mean + lasting_residuals(beliefs, objective, runs, mean), _ceilings(objective, runs))
         if beliefs.is_exact:
             spread, upright = np.zeros(len(runs)), np.ones(len(runs))
         eligible = eligible if problem.noisy else was_within
@@ -94,33 +93,12 @@ def _is_as_tried(beliefs: Beliefs, runs: Runs, context: Array) -> bool:
     return bool((runs.tasks == PRESENT).all() and (beliefs.history.context[runs.rows] == context).all())
 
 
-def _lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mean: Array) -> Array:
-    """How much of the gap between each setting's readings and the model's mean would be there on another run.
-
-    What a model calls noise is partly detail too fine for it, which belongs to the setting. Repeats tell the two apart.
-    """
-    trusted, groups = ~np.isin(runs.rows, objective.aside), runs.repeats
-    residuals = objective.residuals(runs, mean)
-    counts = np.bincount(groups, trusted)[groups]
-    average = np.bincount(groups, residuals)[groups] / np.maximum(counts, 1)
-    if beliefs.is_exact:
-        return np.asarray(average)
-    # Fine detail does not stand out this far, and nothing else vouches for a reading that was never repeated.
-    average[(counts == 1) & (average > _INCREDIBLE * np.sqrt(objective.noise))] = 0
-    freedom = trusted @ (1 - 1 / np.maximum(counts, 1))
-    # Until there are repeats, half of it is taken to be noise.
-    noise = (trusted @ (residuals - average) ** 2 + _PRIOR_REPEATS * objective.noise / 2) / (freedom + _PRIOR_REPEATS)
-    noise = noise + (runs.stderr[:, 0] * objective.warp.slope(runs.values[:, 0])) ** 2
-    detail = counts * np.maximum(objective.noise - noise, 0)
-    return np.asarray(average * detail / (detail + noise))
-
-
 def _ceilings(objective: MetricModel, runs: Runs) -> Array:
     """The most that each setting's own readings allow. A model that set them aside may think anything of it."""
     highest = np.full(len(runs), -np.inf)
     y, stderr = runs.values[:, 0], runs.stderr[:, 0]
-    np.maximum.at(highest, runs.repeats, objective.warp(y + _INCREDIBLE * stderr))
-    return np.asarray(highest[runs.repeats] + _INCREDIBLE * np.sqrt(objective.noise))
+    np.maximum.at(highest, runs.repeats, objective.warp(y + INCREDIBLE * stderr))
+    return np.asarray(highest[runs.repeats] + INCREDIBLE * np.sqrt(objective.noise))
 
 
 def _upright_share(beliefs: Beliefs, runs: Runs) -> Array:

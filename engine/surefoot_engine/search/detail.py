@@ -1,0 +1,73 @@
+"""Detail too fine for a model, which takes it for noise. It belongs to a setting, so repeats tell the two apart.
+
+If detail has variance D and true noise has N, then k runs of a setting reveal the share k D / (k D + N) of its detail.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from surefoot_engine import gp
+from surefoot_engine.gp import Array
+
+from .beliefs import Beliefs
+from .metric import MetricModel
+from .runs import Runs
+
+INCREDIBLE = 3.0
+"""How many standard deviations a reading may stand above its setting's true value."""
+
+_PRIOR_REPEATS = 0.7
+
+
+class Repeats(NamedTuple):
+    """For each run, how many trusted runs its setting has and their average. Then the scatter about those averages."""
+
+    counts: Array
+    averages: Array
+    squares: float
+    freedom: float
+
+    @classmethod
+    def of(cls, model: MetricModel, runs: Runs, values: Array) -> Self:
+        trusted, groups = ~np.isin(runs.rows, model.aside), runs.repeats
+        counts = np.bincount(groups, trusted)[groups]
+        averages = np.bincount(groups, trusted * values)[groups] / np.maximum(counts, 1)
+        squares, freedom = trusted @ (values - averages) ** 2, trusted @ (1 - 1 / np.maximum(counts, 1))
+        return cls(counts, averages, float(squares), float(freedom))
+
+    def noise(self, guess: float) -> float:
+        """The variance of the true noise: the guess, until repeats outweigh it."""
+        return (self.squares + _PRIOR_REPEATS * guess) / (self.freedom + _PRIOR_REPEATS)
+
+
+def lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mean: Array) -> Array:
+    """How much of the gap between each setting's readings and the model's mean to count in choosing among them."""
+    repeats = Repeats.of(objective, runs, objective.residuals(runs, mean))
+    if beliefs.is_exact:
+        return repeats.averages
+    # Fine detail does not stand out this far, and nothing else vouches for a reading that was never repeated.
+    is_credible = (repeats.counts > 1) | (repeats.averages <= INCREDIBLE * np.sqrt(objective.noise))
+    noise = repeats.noise(objective.noise / 2) + (runs.stderr[:, 0] * objective.warp.slope(runs.values[:, 0])) ** 2
+    detail = repeats.counts * np.maximum(objective.noise - noise, 0)
+    return np.asarray(is_credible * repeats.averages * detail / (detail + noise))
+
+
+def with_detail(beliefs: Beliefs, model: MetricModel, x: Array) -> gp.Prediction:
+    """The belief about the true value at x, on the warped scale, with as much detail as repeats have shown.
+
+    It adds to the doubt about an untried setting, and draws the mean of a tried one towards its own readings.
+    """
+    (mean, variance), runs = model.predict(x), model.trusted(beliefs.contenders)
+    repeats = Repeats.of(model, runs, model.warp(runs.values[:, model.metric]))
+    is_exact = beliefs.is_exact if model.metric == 0 else not beliefs.problem.noisy
+    noise = 0.0 if is_exact else repeats.noise(model.noise)
+    if (detail := model.noise - noise) <= 0:
+        return gp.Prediction(mean, variance)
+    tried = {row.tobytes(): index for index, row in enumerate(runs.x)}
+    found = [tried.get(row.tobytes(), -1) for row in x]
+    counts, averages = np.append(repeats.counts, 0)[found], np.append(repeats.averages, 0)[found]
+    share = counts * detail / np.maximum(counts * detail + noise, 1e-300)
+    gap = averages - mean
+    # The last term is for the doubt about the share itself, which rests on few repeats.
+    return gp.Prediction(mean + share * gap, (1 - share) * ((1 - share) * variance + detail + share * gap**2))
