@@ -31,7 +31,7 @@ class Repeats(NamedTuple):
     @classmethod
     def of(cls, model: MetricModel, runs: Runs, values: Array) -> Self:
         trusted, groups = ~np.isin(runs.rows, model.aside), runs.repeats
-        counts = np.bincount(groups, trusted)[groups]
+        counts = np.bincount(groups, trusted).astype(float)[groups]
         averages = np.bincount(groups, trusted * values)[groups] / np.maximum(counts, 1)
         squares, freedom = trusted @ (values - averages) ** 2, trusted @ (1 - 1 / np.maximum(counts, 1))
         return cls(counts, averages, float(squares), float(freedom))
