@@ -72,7 +72,7 @@ def _pursue(situation: Situation) -> Plan:
         is_due = situation.started % _SUMMIT_EVERY == 0 and not problem.is_careful
         if is_due and (peak := summit(beliefs, rng)) is not None:
             settings = np.concatenate([explorer.vetted(peak[None], safe), settings])
-        elif len(settings) and not is_sparse:
+        elif len(settings) and not beliefs.focus:
             closer = close_up(situation, objective, safe, centre, space.points(settings[:1])[0])
             settings = np.concatenate([closer, settings])
     return Plan(settings, region, centre, space.settings(centre[None])[0])
