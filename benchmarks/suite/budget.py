@@ -17,24 +17,22 @@ from benchmarks.suite.problems import VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
 
-BUDGETS = (50, 150, 300)
+SEEDS = {50: 48, 150: 48, 400: 16, 1000: 16}
+"""For each budget."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=32)
-    args = parser.parse_args()
-    untold, told, longest = args.folder / "surefoot", args.folder / "surefoot_budget", Setup(max(BUDGETS))
-    run_missing(Surefoot, VARIED, args.seeds, longest, untold)
-    rows = [["Budget", "Mean", "90% interval", *VARIED], ["--:"] * (3 + len(VARIED))]
-    for budget in BUDGETS:
-        run_missing(partial(Surefoot, budget=budget), VARIED, args.seeds, Setup(budget), told)
-        pairs = [
-            (records.curves(told, problem, Setup(budget)), records.curves(untold, problem, longest)[:, :budget])
-            for problem in VARIED
-        ]
-        rows.append([str(budget), *summary(share_ahead, fmean, pairs)])
+    folder = parser.parse_args().folder
+    untold, told = folder / "surefoot", folder / "surefoot_budget"
+    rows = [["Budget", "Seeds", "Mean", "90% interval", *VARIED], ["--:"] * (4 + len(VARIED))]
+    for budget, seeds in SEEDS.items():
+        setup = Setup(budget)
+        run_missing(Surefoot, VARIED, seeds, setup, untold)
+        run_missing(partial(Surefoot, budget=budget), VARIED, seeds, setup, told)
+        pairs = [(records.curves(told, problem, setup), records.curves(untold, problem, setup)) for problem in VARIED]
+        rows.append([f"{budget:,}", str(seeds), *summary(share_ahead, fmean, pairs)])
     print("\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 

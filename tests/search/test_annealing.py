@@ -37,8 +37,17 @@ def test_running_trials_count_towards_a_sweep():
     assert trials_left(stalled(110), running=8) == 32
 
 
-def test_a_sweep_is_cut_to_end_with_the_budget():
-    assert trials_left(stalled(200), budget=250, noisy=False) == 50
+@pytest.mark.parametrize(
+    ("count", "budget", "left"),
+    [(100, 180, 70), (169, 180, 1), (170, 180, None), (100, 5000, 600), (700, 960, None), (800, 960, 140)],
+)
+def test_with_a_budget_each_sweep_is_as_long_as_fits(count, budget, left):
+    assert trials_left(stalled(count), budget=budget, noisy=False) == left
+
+
+def test_no_sweep_runs_into_the_closing_repeats_or_past_the_budget():
+    assert trials_left(stalled(100), budget=125) == 17
+    assert trials_left(stalled(300), budget=50) is None
 
 
 def test_the_runs_of_one_trial_count_once():

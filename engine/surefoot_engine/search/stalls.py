@@ -1,7 +1,6 @@
 """When the search has stopped improving, and for how long it should then anneal."""
 
-import sys
-from itertools import chain, repeat
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from surefoot_engine.gp import Array
 
 from .confirmation import closing_trials
+from .problem import Problem
 from .situation import Situation
 
 _EARLIEST = 100
@@ -17,6 +17,8 @@ _PATIENCE = (30, 100)
 _NOTABLE = 0.05
 """Progress is a gain of this share of what the latter half of the study gained."""
 _LENGTHS = (50, 250, 600)
+_BUDGET_SHARE = 0.875
+"""Of the trials that are left. With the rest, the ordinary search climbs the hill that the sweep found."""
 _ROUND = 4096
 """Sweeps start again from the shortest after this many trials, so that only a few need to be replayed."""
 _HUDDLE = 0.2
@@ -41,19 +43,25 @@ def sweep(situation: Situation) -> Sweep | None:
     scores, started = beliefs.trial_scores, finished + len(situation.running)
     trials = np.arange(max(finished - finished % _ROUND, _EARLIEST), finished + 1)
     stalls = trials[_is_stalled(scores, trials)]
-    last = problem.budget - closing_trials(problem) if problem.budget else sys.maxsize
-    for length in chain(_LENGTHS, repeat(_LENGTHS[-1])):
+    for earlier in count():
         if not len(stalls):
             return None
         start = int(stalls[0])
-        end = min(start + length, last)
+        end = start + _length(problem, start, earlier)
         if started < end:
             break
-        stalls = stalls[stalls >= start + length + _patience(end)]
+        stalls = stalls[stalls >= end + _patience(end)]
     best = int(np.argmax(scores[:start]))
     if not _is_huddled(situation, best, start):
         return None
     return Sweep(np.append(best, np.arange(start, finished)), end - started)
+
+
+def _length(problem: Problem, start: int, earlier: int) -> int:
+    """Long sweeps find the best hills, but only pay if they are finished. So they come first if the end is known."""
+    if problem.budget is None:
+        return _LENGTHS[min(earlier, len(_LENGTHS) - 1)]
+    return int(np.clip(_BUDGET_SHARE * (problem.budget - closing_trials(problem) - start), 0, _LENGTHS[-1]))
 
 
 def _patience(trials: NDArray[np.intp] | int) -> NDArray[np.intp]:

@@ -116,5 +116,5 @@ def _improvement(situation: Situation, objective: MetricModel, best: float) -> L
     widening = 1 + _WIDENING * min(problem.space.free.sum() / 15, 1)
     if problem.budget:
         # Explore while there is time to use a find, and then exploit.
-        widening *= np.interp(situation.trials_left / problem.budget, [0.15, 0.4], [0.2, 1.0])
+        widening *= np.interp(situation.trials_left / problem.budget, [0.1, 0.3], [0.5, 1.0])
     return expected_improvement(best, widening)
