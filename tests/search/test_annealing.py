@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from surefoot_engine.search import Categories, Problem, Range, Space
+from surefoot_engine.search import Categories, Problem, Range, Space, strategy
 from surefoot_engine.search.beliefs import Beliefs
 from surefoot_engine.search.fitting import fit
 from surefoot_engine.search.situation import Situation
@@ -79,7 +79,16 @@ def test_a_peak_too_fine_for_the_model_is_climbed():
     assert np.cos(2 * np.pi * (best - 0.3) / 0.05).mean() > 0.9
 
 
-def test_a_sweep_stays_in_the_space_and_goes_round_a_phase():
+def test_the_summit_of_a_quadratic_is_tried_during_a_sweep():
+    history = stalled(200)
+    history = history_of(history.settings, bowl(history.settings, 0.302))
+    assert trials_left(history, noisy=False)
+    asked = ask(model_of(Problem(box(3), noisy=False), history), 4)
+    assert np.abs(asked - 0.302).max(axis=1).min() < 1e-4
+
+
+def test_a_sweep_stays_in_the_space_and_goes_round_a_phase(monkeypatch):
+    monkeypatch.setattr(strategy, "summit", lambda *_: None)
     space = Space((Range(0.0, 1.0, periodic=True), Range(0.0, 1.0), Range(1.0, 5.0, step=1.0), Categories(3)))
     rng = np.random.default_rng(0)
     offsets = rng.normal(0, 0.02, (200, 2)) * (np.arange(200) != 9)[:, None]

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from surefoot_engine.gp import Array
+
 from .acquisition import Acquisition, Factor, Inward, Link, anticipating, chance, expected_improvement, tempered
 from .annealing import anneal
 from .closeup import close_up
@@ -32,11 +34,19 @@ _CREDIT = 0.5
 def plan(situation: Situation) -> Plan:
     if is_opening(situation) or situation.beliefs.problem.acquisition == "random":
         return spread(situation)
-    under_way = sweep(situation)
-    return (under_way and anneal(situation, under_way)) or _pursue(situation)
+    # A search that crawls along a narrow valley looks stalled, so the summit keeps its turn during a sweep.
+    peak = _summit_if_due(situation)
+    under_way = sweep(situation) if peak is None else None
+    return (under_way and anneal(situation, under_way)) or _pursue(situation, peak)
 
 
-def _pursue(situation: Situation) -> Plan:
+def _summit_if_due(situation: Situation) -> Array | None:
+    problem = situation.beliefs.problem
+    is_wanted = problem.acquisition == "expected_improvement" and not problem.is_careful
+    return summit(situation.beliefs, situation.rng) if is_wanted and situation.started % _SUMMIT_EVERY == 0 else None
+
+
+def _pursue(situation: Situation, peak: Array | None) -> Plan:
     beliefs, context, rng = situation.beliefs, situation.context, situation.rng
     problem, space = beliefs.problem, beliefs.problem.space
     is_focused = beliefs.focus is not None and beliefs.near.metrics[0] is not None and rng.random() < _FOCUSED_SHARE
@@ -68,13 +78,11 @@ def _pursue(situation: Situation) -> Plan:
         settings = explorer.ranked(Acquisition([improvement, _inward(situation), *safe.factors]), known.points[:3])
     if not known.own[0] and not problem.is_careful:
         settings = np.concatenate([explorer.vetted(centre[None], safe), settings])
-    if problem.acquisition == "expected_improvement":
-        is_due = situation.started % _SUMMIT_EVERY == 0 and not problem.is_careful
-        if is_due and (peak := summit(beliefs, rng)) is not None:
-            settings = np.concatenate([explorer.vetted(peak[None], safe), settings])
-        elif len(settings) and not beliefs.focus:
-            closer = close_up(situation, objective, safe, centre, space.points(settings[:1])[0])
-            settings = np.concatenate([closer, settings])
+    if peak is not None:
+        settings = np.concatenate([explorer.vetted(peak[None], safe), settings])
+    elif problem.acquisition == "expected_improvement" and len(settings) and not beliefs.focus:
+        closer = close_up(situation, objective, safe, centre, space.points(settings[:1])[0])
+        settings = np.concatenate([closer, settings])
     return Plan(settings, region, centre, space.settings(centre[None])[0])
 
 
