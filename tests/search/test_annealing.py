@@ -87,6 +87,19 @@ def test_the_summit_of_a_quadratic_is_tried_during_a_sweep():
     assert np.abs(asked - 0.302).max(axis=1).min() < 1e-4
 
 
+def test_repeats_of_the_best_setting_do_not_hold_a_long_sweep_back(monkeypatch):
+    monkeypatch.setattr(strategy, "summit", lambda *_: None)
+    rng = np.random.default_rng(0)
+    # The sweep has drifted to a hill that is lower so far, while every fourth trial went back to the best.
+    sweep_trials = rng.normal(0.7, 0.03, (180, 3))
+    values = bowl(sweep_trials, 0.7) - 0.005
+    sweep_trials[::4], values[::4] = rng.normal(0.3, 0.005, (45, 3)), -0.001
+    before = stalled(100)
+    history = history_of([*before.settings, *sweep_trials], [*before.metrics[:, 0], *values])
+    asked = ask(model_of(Problem(box(3), noisy=False, budget=330), history), 4)
+    assert np.abs(asked - 0.7).max() < 0.1
+
+
 def test_a_sweep_stays_in_the_space_and_goes_round_a_phase(monkeypatch):
     monkeypatch.setattr(strategy, "summit", lambda *_: None)
     space = Space((Range(0.0, 1.0, periodic=True), Range(0.0, 1.0), Range(1.0, 5.0, step=1.0), Categories(3)))

@@ -8,11 +8,13 @@ drift to where readings are good on average, even if that is below the best so f
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
+from .beliefs import Beliefs
 from .proposal import PLAUSIBLE, Plan, Region
 from .runs import inputs
 from .safety import safety, stride
@@ -35,7 +37,7 @@ def anneal(situation: Situation, sweep: Sweep) -> Plan | None:
     beliefs, rng = situation.beliefs, situation.rng
     problem, space, history = beliefs.problem, beliefs.problem.space, beliefs.history
     step = math.exp(np.interp(sweep.left, _TRIALS_LEFT, np.log(_STEPS)))
-    trials = sweep.trials[-_REMEMBERED:]
+    trials = _remembered(beliefs, sweep)
     trials = trials[np.argsort(-beliefs.trial_scores[trials], kind="stable")]
     points = space.points(history.settings[history.firsts[trials]])
 
@@ -57,6 +59,20 @@ def anneal(situation: Situation, sweep: Sweep) -> Plan | None:
     if not len(order) or safe[order[0]] <= PLAUSIBLE:
         return None
     return Plan(settings[order], region, centre, history.settings[history.firsts[trials[0]]])
+
+
+def _remembered(beliefs: Beliefs, sweep: Sweep) -> NDArray[np.intp]:
+    """The latest trials. A long sweep leaves out those that huddle at its origin, since they would hold it there.
+
+    They are not its own: repeats, summits and the ordinary search all go back to the best setting so far.
+    """
+    latest, origin = sweep.trials[-_REMEMBERED:], sweep.trials[0]
+    if len(sweep.trials) + sweep.left <= _REMEMBERED:
+        return latest
+    space, history = beliefs.problem.space, beliefs.history
+    points = space.points(history.settings[history.firsts[np.append(origin, latest)]])
+    distances = np.linalg.norm(space.offsets(points[1:], points[0])[:, ~space.categorical], axis=1)
+    return np.asarray(latest[(distances >= np.median(distances) / 2) | (latest == origin)])
 
 
 def _rank_model(x: Array, scores: Array, distance: float) -> gp.Posterior:
