@@ -23,15 +23,15 @@ class Tripping(Robot):
 
 
 def test_the_demo_learns_a_faster_gait_and_says_so(client, capsys):
-    outcome = run_demo(client, trials=50)
+    outcome = run_demo(client)
     trials = list(client.study("walker").trials())
     assert trials[0].params == START
-    assert outcome.trials == len(trials) == 50
+    assert outcome.trials == len(trials) == 150
     assert outcome.falls == sum(trial.state == "infeasible" for trial in trials)
     assert outcome.recommended.speed > 2 * outcome.start.speed
     printed = capsys.readouterr().out
     assert f"{outcome.recommended.speed:.2f}" in printed
-    assert f"{outcome.falls} in 50 trials" in printed
+    assert f"{outcome.falls} in 150 trials" in printed
 
 
 def test_the_robot_is_stood_up_and_scattered_falls_need_no_help(client):
