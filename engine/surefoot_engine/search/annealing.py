@@ -39,7 +39,7 @@ def anneal(situation: Situation, sweep: Sweep) -> Plan | None:
     step = math.exp(np.interp(sweep.left, _TRIALS_LEFT, np.log(_STEPS)))
     trials = _remembered(beliefs, sweep)
     trials = trials[np.argsort(-beliefs.trial_scores[trials], kind="stable")]
-    points = space.points(history.settings[history.firsts[trials]])
+    points = beliefs.trial_points(trials)
 
     parents = max(len(points) // 4, 1)
     weights = np.log((parents + 0.5) / np.arange(1, parents + 1))
@@ -69,8 +69,7 @@ def _remembered(beliefs: Beliefs, sweep: Sweep) -> NDArray[np.intp]:
     latest, origin = sweep.trials[-_REMEMBERED:], sweep.trials[0]
     if len(sweep.trials) + sweep.left <= _REMEMBERED:
         return latest
-    space, history = beliefs.problem.space, beliefs.history
-    points = space.points(history.settings[history.firsts[np.append(origin, latest)]])
+    space, points = beliefs.problem.space, beliefs.trial_points(np.append(origin, latest))
     distances = np.linalg.norm(space.offsets(points[1:], points[0])[:, ~space.categorical], axis=1)
     return np.asarray(latest[(distances >= np.median(distances) / 2) | (latest == origin)])
 

@@ -112,6 +112,9 @@ class Beliefs:
         firsts = self.history.firsts
         return np.asarray(np.add.reduceat(self.scores, firsts) / np.diff(firsts, append=len(self.history)))
 
+    def trial_points(self, trials: NDArray[np.intp]) -> Array:
+        return self.problem.space.points(self.history.settings[self.history.firsts[trials]])
+
     @cached_property
     def is_exact(self) -> bool:
         """Whether readings are free of noise: the user says so, or most repeats have given the very same one."""

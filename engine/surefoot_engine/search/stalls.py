@@ -18,9 +18,9 @@ _NOTABLE = 0.05
 """Progress is a gain of this share of what the latter half of the study gained."""
 _LENGTHS = (50, 250, 600)
 _BUDGET_SHARE = 0.875
-"""Of the trials that are left. With the rest, the ordinary search climbs the hill that the sweep found."""
+"""Of the trials that are left. With the rest, the ordinary search climbs on from the best result, old or new."""
 _ROUND = 4096
-"""Sweeps start again from the shortest after this many trials, so that only a few need to be replayed."""
+"""The schedule of sweeps starts again after this many trials, so that only a few need to be replayed."""
 _HUDDLE = 0.2
 
 
@@ -78,7 +78,7 @@ def _is_stalled(scores: Array, trials: NDArray[np.intp]) -> NDArray[np.bool_]:
 def _is_huddled(situation: Situation, best: int, start: int) -> bool:
     """Whether the trials before a stall lay around a best that is still open. Those of an imported survey do not."""
     history, space = situation.beliefs.history, situation.beliefs.problem.space
-    settings = history.settings[history.firsts[np.append(best, np.arange(start - _PATIENCE[0], start))]]
-    points = space.points(settings)
+    points = situation.beliefs.trial_points(np.append(best, np.arange(start - _PATIENCE[0], start)))
     offsets = space.offsets(points[1:], points[0])[:, space.free & ~space.categorical]
-    return bool(space.contains(settings[:1])[0] and np.median((offsets**2).mean(axis=1)) < _HUDDLE**2)
+    is_open = space.contains(history.settings[history.firsts[[best]]])[0]
+    return bool(is_open and np.median((offsets**2).mean(axis=1)) < _HUDDLE**2)
