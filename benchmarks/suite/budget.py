@@ -28,10 +28,14 @@ def main() -> None:
     untold, told = folder / "surefoot", folder / "surefoot_budget"
     rows = [["Budget", "Seeds", "Mean", "90% interval", *VARIED], ["--:"] * (4 + len(VARIED))]
     for budget, seeds in SEEDS.items():
-        setup = Setup(budget)
-        run_missing(Surefoot, VARIED, seeds, setup, untold)
+        # A study that is not told its budget begins as a longer one does.
+        setup, longer = Setup(budget), Setup(max(each for each in SEEDS if SEEDS[each] == seeds))
+        run_missing(Surefoot, VARIED, seeds, longer, untold)
         run_missing(partial(Surefoot, budget=budget), VARIED, seeds, setup, told)
-        pairs = [(records.curves(told, problem, setup), records.curves(untold, problem, setup)) for problem in VARIED]
+        pairs = [
+            (records.curves(told, problem, setup), records.curves(untold, problem, longer)[:, :budget])
+            for problem in VARIED
+        ]
         rows.append([f"{budget:,}", str(seeds), *summary(share_ahead, fmean, pairs)])
     print("\n".join(f"| {' | '.join(row)} |" for row in rows))
 

@@ -100,8 +100,7 @@ def test_repeats_of_the_best_setting_do_not_hold_a_long_sweep_back(monkeypatch):
     assert np.abs(asked - 0.7).max() < 0.1
 
 
-def test_a_sweep_stays_in_the_space_and_goes_round_a_phase(monkeypatch):
-    monkeypatch.setattr(strategy, "summit", lambda *_: None)
+def test_a_sweep_stays_in_the_space_and_goes_round_a_phase():
     space = Space((Range(0.0, 1.0, periodic=True), Range(0.0, 1.0), Range(1.0, 5.0, step=1.0), Categories(3)))
     rng = np.random.default_rng(0)
     offsets = rng.normal(0, 0.02, (200, 2)) * (np.arange(200) != 9)[:, None]

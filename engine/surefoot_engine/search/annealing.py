@@ -17,7 +17,7 @@ from surefoot_engine.gp import Array
 from .beliefs import Beliefs
 from .proposal import PLAUSIBLE, Plan, Region
 from .runs import inputs
-from .safety import safety, stride
+from .safety import overall_safety, stride
 from .situation import Situation
 from .stalls import Sweep
 
@@ -53,8 +53,7 @@ def anneal(situation: Situation, sweep: Sweep) -> Plan | None:
 
     known, x = (inputs(problem, each, situation.context) for each in (points, space.points(settings)))
     promise = _rank_model(known, beliefs.trial_scores[trials], step * math.sqrt(len(space))).mean(x)
-    proven = beliefs.contenders
-    safe = safety(situation, beliefs.overall, proven.points[np.argsort(-proven.values[:, 0])])(x)
+    safe = overall_safety(situation)(x)
     order = np.argsort(-promise - _SAFETY_WEIGHT * safe)
     if not len(order) or safe[order[0]] <= PLAUSIBLE:
         return None

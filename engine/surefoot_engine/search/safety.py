@@ -59,6 +59,12 @@ def safety(situation: Situation, surrogate: Surrogate, proven: Array) -> Acquisi
     return Acquisition(_fall_factors(situation, surrogate, proven) + limits + _loss_factors(situation))
 
 
+def overall_safety(situation: Situation) -> Acquisition:
+    """Safety anywhere in the space, with the best readings standing for the best points."""
+    proven = situation.beliefs.contenders
+    return safety(situation, situation.beliefs.overall, proven.points[np.argsort(-proven.values[:, 0])])
+
+
 def _fall_factors(situation: Situation, surrogate: Surrogate, proven: Array) -> list[Factor]:
     """The chance of staying upright, with a floor. That never rules out all the best `proven` points."""
     if not surrogate.classifier:

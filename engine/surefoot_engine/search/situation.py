@@ -11,6 +11,7 @@ from .beliefs import Beliefs
 from .runs import inputs
 
 _MOST_BUSY = 64
+_CLEARANCE = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,12 @@ class Situation:
     def busy(self) -> Array:
         """The trials whose surroundings need no other just now: the running ones, and the last to be lost."""
         return np.concatenate([self.running[-_MOST_BUSY:], self.lost[-1:]])
+
+    @property
+    def clearance(self) -> float:
+        """How far a trial should keep from the busy ones. It shrinks as the study closes in."""
+        size = len(self.beliefs.problem.space)
+        return float(_CLEARANCE * np.sqrt(size) * min(1, 3 * size / (self.started + 1)))
 
     def inputs_of(self, trials: Array) -> Array:
         problem = self.beliefs.problem

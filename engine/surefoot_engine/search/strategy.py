@@ -1,8 +1,8 @@
 """What to try next: after the opening, what the acquisition likes, or a sweep if the search has stalled."""
 
-import numpy as np
+from collections.abc import Iterator
 
-from surefoot_engine.gp import Array
+import numpy as np
 
 from .acquisition import Acquisition, Factor, Inward, Link, anticipating, chance, expected_improvement, tempered
 from .annealing import anneal
@@ -20,7 +20,6 @@ from .valley import summit
 _BORROWED_LEADS = 3
 _FOCUSED_SHARE = 0.8
 _SUMMIT_EVERY = 4
-_CLEARANCE = 0.04
 _SMALL = 100
 _EFFORT = 3
 """In a small study each trial counts for most, and the acquisition is cheap to search."""
@@ -31,22 +30,19 @@ _CREDIT = 0.5
 """How much of a reading's difference from the model's mean counts in choosing which run to improve on."""
 
 
-def plan(situation: Situation) -> Plan:
+def plans(situation: Situation) -> Iterator[Plan]:
+    """One plan or more, the best first. Each is only worked out if the favourite of the one before will not do."""
     if is_opening(situation) or situation.beliefs.problem.acquisition == "random":
-        return spread(situation)
+        yield spread(situation)
+        return
     # A search that crawls along a narrow valley looks stalled, so the summit keeps its turn during a sweep.
-    peak = _summit_if_due(situation)
-    under_way = sweep(situation) if peak is None else None
-    return (under_way and anneal(situation, under_way)) or _pursue(situation, peak)
+    if situation.started % _SUMMIT_EVERY == 0 and (peak := summit(situation)):
+        yield peak
+    under_way = sweep(situation)
+    yield (under_way and anneal(situation, under_way)) or _pursue(situation)
 
 
-def _summit_if_due(situation: Situation) -> Array | None:
-    problem = situation.beliefs.problem
-    is_wanted = problem.acquisition == "expected_improvement" and not problem.is_careful
-    return summit(situation.beliefs, situation.rng) if is_wanted and situation.started % _SUMMIT_EVERY == 0 else None
-
-
-def _pursue(situation: Situation, peak: Array | None) -> Plan:
+def _pursue(situation: Situation) -> Plan:
     beliefs, context, rng = situation.beliefs, situation.context, situation.rng
     problem, space = beliefs.problem, beliefs.problem.space
     is_focused = beliefs.focus is not None and beliefs.near.metrics[0] is not None and rng.random() < _FOCUSED_SHARE
@@ -69,8 +65,8 @@ def _pursue(situation: Situation, peak: Array | None) -> Plan:
         # What a running trial is expected to give counts as had, unless it is unlikely to come off.
         best = float(objective.mean(busy)[safe(busy) > PLAUSIBLE].max(initial=best))
 
-    clearance = _CLEARANCE * np.sqrt(len(space)) * min(1, 3 * len(space) / (situation.started + 1))
-    explorer = Explorer(problem, context, region, rng, busy, clearance, _EFFORT if situation.started < _SMALL else 1)
+    effort = _EFFORT if situation.started < _SMALL else 1
+    explorer = Explorer(problem, context, region, rng, busy, situation.clearance, effort)
     if problem.acquisition == "thompson":
         settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], safe, known.points[:3])
     else:
@@ -78,9 +74,7 @@ def _pursue(situation: Situation, peak: Array | None) -> Plan:
         settings = explorer.ranked(Acquisition([improvement, _inward(situation), *safe.factors]), known.points[:3])
     if not known.own[0] and not problem.is_careful:
         settings = np.concatenate([explorer.vetted(centre[None], safe), settings])
-    if peak is not None:
-        settings = np.concatenate([explorer.vetted(peak[None], safe), settings])
-    elif problem.acquisition == "expected_improvement" and len(settings) and not beliefs.focus:
+    if problem.acquisition == "expected_improvement" and len(settings) and not beliefs.focus:
         closer = close_up(situation, objective, safe, centre, space.points(settings[:1])[0])
         settings = np.concatenate([closer, settings])
     return Plan(settings, region, centre, space.settings(centre[None])[0])

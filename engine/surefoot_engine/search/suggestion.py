@@ -14,7 +14,7 @@ from .recommendation import rows_of
 from .runs import inputs
 from .safety import RISKIEST, accepted_risk
 from .situation import Situation
-from .strategy import plan
+from .strategy import plans
 
 
 def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: Array, abandoned: int) -> Array:
@@ -37,12 +37,13 @@ def _next(situation: Situation) -> Array | None:
         return start
     if problem.noisy and problem.acquisition != "random" and (repeat := worth_repeating(situation)) is not None:
         return repeat
-    wishes = plan(situation)
-    if problem.noisy and problem.acquisition == "random" and len(wishes.settings):
-        # Passing over repeats would bias a baseline that should be plain.
-        return np.asarray(wishes.settings[0])
-    for setting in chain(wishes.settings[:1], _second_choices(situation, wishes)):
-        if _is_within_steps(situation, wishes, setting) and not _was_tried(situation, setting):
+    # Passing over repeats would bias a baseline that should be plain.
+    is_plain = problem.noisy and problem.acquisition == "random"
+    for wishes in plans(situation):
+        if len(wishes.settings) and (is_plain or _will_do(situation, wishes, wishes.settings[0])):
+            return np.asarray(wishes.settings[0])
+    for setting in _second_choices(situation, wishes):
+        if _will_do(situation, wishes, setting):
             return setting
     if not problem.noisy:
         return None
@@ -85,6 +86,10 @@ def _alternatives(situation: Situation, wishes: Plan) -> Iterator[Array]:
         grid = space.grid()
         tried = {setting.tobytes() for setting in history.settings[(history.context == situation.context).all(axis=1)]}
         yield grid[space.allows(grid) & np.array([setting.tobytes() not in tried for setting in grid])]
+
+
+def _will_do(situation: Situation, wishes: Plan, setting: Array) -> bool:
+    return _is_within_steps(situation, wishes, setting) and not _was_tried(situation, setting)
 
 
 def _was_tried(situation: Situation, setting: Array, anywhere: bool = False) -> bool:

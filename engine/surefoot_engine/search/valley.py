@@ -8,7 +8,9 @@ import numpy as np
 
 from surefoot_engine.gp import Array
 
-from .beliefs import Beliefs
+from .proposal import Explorer, Plan, Region
+from .safety import overall_safety
+from .situation import Situation
 
 _MOST_PARAMETERS = 24
 _FEWEST = 150
@@ -16,15 +18,17 @@ _UNEXPLAINED = 0.4
 _REACH = 6.0
 
 
-def summit(beliefs: Beliefs, rng: np.random.Generator) -> Array | None:
-    """The point where the quadratic peaks, if there are enough readings and it explains them.
+def summit(situation: Situation) -> Plan | None:
+    """The setting where the quadratic peaks, if there are enough readings, it explains them, and the setting is safe.
 
     How many it takes in, and how far it is trusted, are drawn at random, since no one scale suits every function.
     """
+    beliefs, rng = situation.beliefs, situation.rng
     problem, history, space = beliefs.problem, beliefs.history, beliefs.problem.space
     moving = np.flatnonzero(space.free & ~space.categorical)
     unknowns = (len(moving) + 1) * (len(moving) + 2) // 2
-    if not 1 < len(moving) <= _MOST_PARAMETERS or len(problem.context) or len(history) < _FEWEST:
+    is_wanted = problem.acquisition == "expected_improvement" and not (problem.is_careful or len(problem.context))
+    if not (is_wanted and 1 < len(moving) <= _MOST_PARAMETERS and len(history) >= _FEWEST):
         return None
     rows = np.flatnonzero(np.isfinite(beliefs.scores))
     if len(rows) < 1.2 * unknowns + 5:
@@ -32,16 +36,24 @@ def summit(beliefs: Beliefs, rng: np.random.Generator) -> Array | None:
     count = min(int(unknowns * 1.5 * 8 ** rng.random()) + 5, len(rows))
     runs = beliefs.archive.own(rows[np.argpartition(-beliefs.scores[rows], count - 1)[:count]])
     best = np.argmax(runs.values[:, 0])
-    point, gaps = runs.points[best], runs.values[best, 0] - runs.values[:, 0]
-    offsets = space.offsets(runs.points, point)[:, moving]
-    # In these coordinates the runs spread equally in every direction, so one radius says how far to trust the fit.
-    variances, axes = np.linalg.eigh(offsets.T @ offsets / count)
-    spreads = np.sqrt(np.maximum(variances, 1e-16))
-    step = _descent(offsets @ axes / spreads, gaps / (np.median(gaps) or 1.0), _REACH * rng.uniform(0.3, 1))
+    centre, gaps = runs.points[best], runs.values[best, 0] - runs.values[:, 0]
+    step = _step(space.offsets(runs.points, centre)[:, moving], gaps, _REACH * rng.uniform(0.3, 1))
     if step is None:
         return None
-    point[moving] += axes @ (step * spreads)
-    return np.asarray(point)
+    peak, region = centre.copy(), Region.around(problem, centre, 1.0)
+    peak[moving] += step
+    busy = situation.inputs_of(situation.busy)
+    explorer = Explorer(problem, situation.context, region, rng, busy, situation.clearance)
+    settings = explorer.vetted(peak[None], overall_safety(situation))
+    return Plan(settings, region, centre, history.settings[runs.rows[best]])
+
+
+def _step(offsets: Array, gaps: Array, reach: float) -> Array | None:
+    """The descent in coordinates where the runs spread equally in every direction, so that one reach serves for all."""
+    variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
+    spreads = np.sqrt(np.maximum(variances, 1e-16))
+    step = _descent(offsets @ axes / spreads, gaps / (np.median(gaps) or 1.0), reach)
+    return None if step is None else axes @ (step * spreads)
 
 
 def _descent(u: Array, gaps: Array, reach: float) -> Array | None:
