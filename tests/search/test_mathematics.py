@@ -17,13 +17,14 @@ from surefoot_engine.search.acquisition import (
     upright,
 )
 from surefoot_engine.search.learning import warped_evidence
+from surefoot_engine.search.swell import Swell
 from surefoot_engine.search.tasks import Tasks
 from surefoot_engine.search.trend import Trend
 from surefoot_engine.search.warp import Warp
 from tests.search.helpers import slopes
 
 LOCAL = gp.Matern52(1.3, length_scale=[0.4, 0.7, 1.1])
-KERNEL = Tasks(LOCAL + Trend(np.array([0.3, 0.2, 0.1])), np.array([0.8, 0.3]))
+KERNEL = Tasks(Swell(LOCAL, np.array([1.5, -2.5])) + Trend(np.array([0.3, 0.2, 0.1])), np.array([0.8, 0.3]))
 
 
 def rows(count, seed):
@@ -75,7 +76,8 @@ def test_the_kernel_is_its_formula():
         s, t, u, v = int(a[3]), int(b[3]), a[:3], b[:3]
         p, q = u**2 - 1 / 12, v**2 - 1 / 12
         trend = (0.3 * 12 * u @ v + 0.2 * 180 * p @ q + 0.1 * 180 * p.sum() * q.sum()) / 3
-        within = LOCAL.gram(u[None], v[None]).matrix[0, 0] + trend
+        swell = np.prod([np.exp(3 * np.tanh((1.5 * each[0] - 2.5 * each[1]) / 3)) for each in (u, v)])
+        within = swell * LOCAL.gram(u[None], v[None]).matrix[0, 0] + trend
         return within * (1 if s == t else shares[s] * shares[t]) + (s == t > 0)
 
     assert KERNEL.gram(x).matrix == pytest.approx(np.array([[slow(a, b) for b in x] for a in x]))

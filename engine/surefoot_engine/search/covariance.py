@@ -7,6 +7,7 @@ import numpy as np
 from surefoot_engine import gp
 
 from .problem import KERNELS, Problem
+from .swell import Swell
 from .tasks import LIKELY_AGREEMENT, Tasks
 from .trend import Trend
 
@@ -15,7 +16,10 @@ _NOISE = 0.06
 
 def metric_hyper(problem: Problem, tasks: int, restart: int = 0) -> gp.Hyperparameters:
     """Local variation plus a trend. Each restart sets out from other length scales."""
-    local = _local(problem, 1.0, stretch=3.0**restart)
+    local: gp.Kernel = _local(problem, 1.0, stretch=3.0**restart)
+    if problem.space.periodic.any():
+        # How much a phase matters depends on amplitudes and rates. Without phases, the slopes mostly fit chance.
+        local = Swell(local, np.zeros(problem.space.has_ends.sum()))
     return gp.Hyperparameters(_shared(local + Trend(np.full(3, 0.02)), tasks), noise=_NOISE)
 
 
@@ -41,6 +45,7 @@ def local_part(kernel: gp.Kernel) -> gp.Stationary:
     """The stationary term of a study's kernel."""
     assert isinstance(kernel, Tasks)
     local = kernel.within.left if isinstance(kernel.within, gp.Sum) else kernel.within
+    local = local.within if isinstance(local, Swell) else local
     assert isinstance(local, gp.Stationary)
     return local
 

@@ -20,7 +20,7 @@ from .records import Record
 from .runs import Runs
 from .surrogate import Surrogate
 
-_VERSION = 2
+_VERSION = 3
 _MOST_EXACT = 400
 _FITS_PER_DOUBLING = 10
 
