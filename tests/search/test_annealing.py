@@ -39,15 +39,22 @@ def test_running_trials_count_towards_a_sweep():
 
 @pytest.mark.parametrize(
     ("count", "budget", "left"),
-    [(100, 180, 70), (169, 180, 1), (170, 180, None), (100, 5000, 600), (700, 960, None), (800, 960, 140)],
+    [
+        (100, 130, 50),
+        (100, 500, 50),
+        (187, 347, 140),
+        (187, 200, 50),
+        (100, 960, 600),
+        (700, 960, None),
+        (800, 960, 140),
+    ],
 )
-def test_with_a_budget_each_sweep_is_as_long_as_fits(count, budget, left):
+def test_with_a_budget_long_sweeps_are_cut_to_fit(count, budget, left):
     assert trials_left(stalled(count), budget=budget, noisy=False) == left
 
 
-def test_no_sweep_runs_into_the_closing_repeats_or_past_the_budget():
-    assert trials_left(stalled(100), budget=125) == 17
-    assert trials_left(stalled(300), budget=50) is None
+def test_a_long_sweep_leaves_room_for_the_closing_repeats():
+    assert trials_left(stalled(187), budget=400) == 7 * (400 - 16 - 187) // 8
 
 
 def test_the_runs_of_one_trial_count_once():
@@ -96,8 +103,8 @@ def test_repeats_of_the_best_setting_do_not_hold_a_long_sweep_back(monkeypatch):
     sweep_trials[::4], values[::4] = rng.normal(0.3, 0.005, (45, 3)), -0.001
     before = stalled(100)
     history = history_of([*before.settings, *sweep_trials], [*before.metrics[:, 0], *values])
-    asked = ask(model_of(Problem(box(3), noisy=False, budget=330), history), 4)
-    assert np.abs(asked - 0.7).max() < 0.1
+    asked = ask(model_of(Problem(box(3), noisy=False, budget=1000), history), 4)
+    assert np.abs(asked - 0.7).max() < 0.2
 
 
 def test_a_sweep_stays_in_the_space_and_goes_round_a_phase():

@@ -58,10 +58,15 @@ def sweep(situation: Situation) -> Sweep | None:
 
 
 def _length(problem: Problem, start: int, earlier: int) -> int:
-    """Long sweeps find the best hills, but only pay if they are finished. So they come first if the end is known."""
+    """Long sweeps find the best hills, but only pay if they are finished. So if the end is known, they are cut to fit.
+
+    The short one still comes first, unless there is room for the longest.
+    """
     if problem.budget is None:
         return _LENGTHS[min(earlier, len(_LENGTHS) - 1)]
-    return int(np.clip(_BUDGET_SHARE * (problem.budget - closing_trials(problem) - start), 0, _LENGTHS[-1]))
+    shortest, *_, longest = _LENGTHS
+    room = int(_BUDGET_SHARE * (problem.budget - closing_trials(problem) - start))
+    return min(max(room, shortest), longest) if earlier or room >= longest else shortest
 
 
 def _patience(trials: NDArray[np.intp] | int) -> NDArray[np.intp]:
