@@ -22,7 +22,7 @@ from benchmarks.suite.paired import relative_trials, summary
 from benchmarks.suite.problems import TUNE, VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
-from surefoot_engine.search import closeup, learning, opening, safety, strategy
+from surefoot_engine.search import closeup, learning, opening, safety, strategy, swell
 from surefoot_engine.search.trend import Trend
 
 Change = AbstractContextManager[object]
@@ -44,6 +44,7 @@ def _together(changes: Iterable[Change]) -> Iterator[None]:
 
 
 _NO_SWEEPS = patch.object(strategy, "sweep", lambda *_: None)
+_NO_SUMMIT = patch.object(strategy, "summit", lambda *_: None)
 _SLIGHT: dict[str, Change] = {
     "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
     "the narrow opening": patch.object(opening, "_REACH", 1.0),
@@ -62,18 +63,15 @@ STAGES = {
             "the pull from the ends": patch.object(strategy, "_INWARD", 0.0),
             "the classifier": patch.object(safety, "_fall_factors", lambda *_: []),
             "the close-up": patch.object(closeup, "_SHARE", 0.0),
+            "the swell": patch.object(swell, "_LIMIT", 1e-9),
             **_SLIGHT,
             "those five together": _together(_SLIGHT.values()),
         },
     ),
     "late": Stage(
-        Setup(trials=300),
-        seeds=8,
-        without={
-            "nothing": nullcontext(),
-            "sweeps": _NO_SWEEPS,
-            "the quadratic's summit": patch.object(strategy, "summit", lambda *_: None),
-        },
+        Setup(trials=150),
+        seeds=16,
+        without={"nothing": nullcontext(), "sweeps": _NO_SWEEPS, "the quadratic's summit": _NO_SUMMIT},
     ),
     "long": Stage(
         Setup(trials=2000), seeds=8, without={"nothing": nullcontext(), "sweeps": _NO_SWEEPS}, problems=VARIED

@@ -19,7 +19,7 @@ from .valley import summit
 
 _BORROWED_LEADS = 3
 _FOCUSED_SHARE = 0.8
-_SUMMIT_EVERY = 4
+_SUMMIT_EVERY = 3
 _SMALL = 100
 _EFFORT = 3
 """In a small study each trial counts for most, and the acquisition is cheap to search."""
