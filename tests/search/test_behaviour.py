@@ -178,16 +178,15 @@ def test_a_source_has_its_favourite_tried_first():
     assert search(problem, bowl, 1).history.settings[0] == pytest.approx([0.8])
 
 
-def test_a_long_study_follows_a_valley_across_the_axes():
+def test_an_untried_gait_is_in_more_doubt_where_its_phases_matter():
     rng = np.random.default_rng(0)
-    shape = np.linalg.qr(rng.normal(size=(8, 8))).Q * np.logspace(0, 2, 8)
-
-    def valley(x):
-        return -(((x - 0.4) @ shape) ** 2).sum(axis=-1)
-
-    settings = rng.random((160, 8))
-    model = model_of(Problem(box(8), noisy=False), history_of(settings, valley(settings)))
-    assert valley(ask(model, 12)).max() > valley(settings).max() / 100
+    settings = rng.random((80, 5))
+    speeds = settings[:, 0] ** 2 * np.sin(2 * np.pi * settings[:, 1:] @ [1, -1, 2, 1])
+    model = model_of(
+        Problem(Space((Range(0.0, 1.0), *[Range(0.0, 1.0, periodic=True)] * 4))), history_of(settings, speeds)
+    )
+    still, lively = (model.predict(np.array([[amplitude, 0.3, 0.3, 0.3, 0.3]]), NO_CONTEXT) for amplitude in (0.1, 0.9))
+    assert lively.high - lively.low > 3 * (still.high - still.low)
 
 
 def steep_slope(extra_setting, extra_value):
