@@ -17,8 +17,9 @@ _NOISE = 0.06
 def metric_hyper(problem: Problem, tasks: int, restart: int = 0) -> gp.Hyperparameters:
     """Local variation plus a trend. Each restart sets out from other length scales."""
     local: gp.Kernel = _local(problem, 1.0, stretch=3.0**restart)
-    if problem.space.periodic.any():
-        # How much a phase matters depends on amplitudes and rates. Without phases, the slopes mostly fit chance.
+    # How much a phase matters depends on amplitudes and rates. Without phases, the slopes mostly fit chance. And from a
+    # start that works, the lure of lively settings costs falls and saves few trials.
+    if problem.space.periodic.any() and problem.start is None:
         local = Swell(local, np.zeros(problem.space.has_ends.sum()))
     return gp.Hyperparameters(_shared(local + Trend(np.full(3, 0.02)), tasks), noise=_NOISE)
 
