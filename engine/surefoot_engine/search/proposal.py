@@ -84,12 +84,12 @@ class Explorer:
     rng: np.random.Generator
     busy: Array
     clearance: float = 0.0
-    effort: int = 1
+    effort: float = 1.0
 
     def candidates(self, leaders: Array) -> Array:
         """Points at every scale around the leaders, and others across the region."""
         space, rng, (low, high) = self.problem.space, self.rng, self.region
-        origins = leaders[rng.integers(len(leaders), size=self.effort * _NEAR)]
+        origins = leaders[rng.integers(len(leaders), size=round(self.effort * _NEAR))]
         origins = np.where(space.periodic, low + (origins - low) % 1, origins)
         steps = 0.3 * 0.02 ** rng.random((len(origins), 1)) * (high - low) * rng.standard_normal(origins.shape)
         near = np.clip(origins + steps, low, high)
@@ -149,5 +149,5 @@ class Explorer:
         # Between coarse steps lies doubt that no trial can remove, and it would draw a climber to where it cannot go.
         held = space.categorical | (space.cell > 0.04)
         bounds = np.stack([np.where(held, starts, edge).ravel() for edge in (low, high)], axis=1)
-        top = gp.maximize(height, starts.ravel(), bounds, self.effort * _STEPS, 1e-2 / self.effort**2)
+        top = gp.maximize(height, starts.ravel(), bounds, round(self.effort * _STEPS), 1e-2 / self.effort**2)
         return top.theta.reshape(starts.shape)

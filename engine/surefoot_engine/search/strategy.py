@@ -23,6 +23,9 @@ _SUMMIT_EVERY = 3
 _SMALL = 100
 _EFFORT = 3
 """In a small study each trial counts for most, and the acquisition is cheap to search."""
+_CROWD = 24
+_HASTE = 0.4
+"""In a large study with a crowd of trials running, the acquisition is rough anyway, and the crowd waits for it."""
 _WIDENING = 1.2
 """In 15 dimensions or more, the share by which expected improvement overstates the model's doubt."""
 _INWARD = 16.0
@@ -65,8 +68,7 @@ def _pursue(situation: Situation) -> Plan:
         # What a running trial is expected to give counts as had, unless it is unlikely to come off.
         best = float(objective.mean(busy)[safe(busy) > PLAUSIBLE].max(initial=best))
 
-    effort = _EFFORT if situation.started < _SMALL else 1
-    explorer = Explorer(problem, context, region, rng, busy, situation.clearance, effort)
+    explorer = Explorer(problem, context, region, rng, busy, situation.clearance, _effort(situation))
     if problem.acquisition == "thompson":
         settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], safe, known.points[:3])
     else:
@@ -78,6 +80,12 @@ def _pursue(situation: Situation) -> Plan:
         closer = close_up(situation, objective, safe, centre, space.points(settings[:1])[0])
         settings = np.concatenate([closer, settings])
     return Plan(settings, region, centre, space.settings(centre[None])[0])
+
+
+def _effort(situation: Situation) -> float:
+    if situation.started < _SMALL:
+        return _EFFORT
+    return _HASTE if situation.beliefs.sparse and len(situation.running) >= _CROWD else 1.0
 
 
 def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel, runs: Runs) -> tuple[Runs, float]:
