@@ -44,7 +44,6 @@ def _together(changes: Iterable[Change]) -> Iterator[None]:
 
 
 _NO_SWEEPS = patch.object(strategy, "sweep", lambda *_: None)
-_NO_SUMMIT = patch.object(strategy, "summit", lambda *_: None)
 _SLIGHT: dict[str, Change] = {
     "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
     "the narrow opening": patch.object(opening, "_REACH", 1.0),
@@ -56,14 +55,13 @@ _SLIGHT: dict[str, Change] = {
 STAGES = {
     "early": Stage(
         Setup(trials=60),
-        seeds=32,
+        seeds=16,
         without={
             "nothing": nullcontext(),
             "the warp": patch.object(learning, "_LOG_KNEES", (8.0, 8.0)),
             "the pull from the ends": patch.object(strategy, "_INWARD", 0.0),
             "the classifier": patch.object(safety, "_fall_factors", lambda *_: []),
             "the close-up": patch.object(closeup, "_SHARE", 0.0),
-            "the swell": patch.object(swell, "_LIMIT", 1e-9),
             **_SLIGHT,
             "those five together": _together(_SLIGHT.values()),
         },
@@ -71,7 +69,12 @@ STAGES = {
     "late": Stage(
         Setup(trials=150),
         seeds=16,
-        without={"nothing": nullcontext(), "sweeps": _NO_SWEEPS, "the quadratic's summit": _NO_SUMMIT},
+        without={
+            "nothing": nullcontext(),
+            "sweeps": _NO_SWEEPS,
+            "the quadratic's summit": patch.object(strategy, "summit", lambda *_: None),
+            "the swell": patch.object(swell, "_LIMIT", 1e-9),
+        },
     ),
     "long": Stage(
         Setup(trials=2000), seeds=8, without={"nothing": nullcontext(), "sweeps": _NO_SWEEPS}, problems=VARIED

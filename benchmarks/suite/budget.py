@@ -17,7 +17,7 @@ from benchmarks.suite.problems import VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
 
-SEEDS = {50: 48, 150: 48, 400: 16, 1000: 16}
+SEEDS = {50: 48, 150: 48, 400: 8, 1000: 8}
 """For each budget."""
 
 
