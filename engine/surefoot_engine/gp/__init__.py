@@ -1,6 +1,6 @@
 """A small Gaussian-process library: immutable models on numpy arrays. The manual is docs/gp.md."""
 
-from .algebra import Array, whitener
+from .algebra import Array, solve_positive, whitener
 from .calibration import Calibration, Recalibration, calibration, recalibration
 from .classification import Classifier, LabelEvidence, LabelPredictor, classifier_evidence
 from .data import Labels, Observations, some_rows
@@ -76,6 +76,7 @@ __all__ = [
     "sample_density",
     "sample_regressions",
     "shrunk",
+    "solve_positive",
     "some_rows",
     "sparse_classifier_evidence",
     "sparse_regression_evidence",

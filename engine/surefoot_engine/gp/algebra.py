@@ -42,6 +42,14 @@ def whitener(covariance: Array, extra: Array | float) -> Array:
     return inverse_cholesky(matrix)
 
 
+def solve_positive(matrix: Array, vector: Array) -> Array:
+    """inverse(matrix) vector; raises LinAlgError unless the matrix is positive definite."""
+    _, solution, failed = lapack.dposv(matrix.T, vector, lower=1)
+    if failed:
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    return np.asarray(solution)
+
+
 def log_determinant(whitening: Array) -> float:
     """log det of the matrix whose `inverse_cholesky` is given."""
     return -2 * float(np.log(whitening.diagonal()).sum())

@@ -70,9 +70,10 @@ class Posterior:
     def predict_with_gradients(self, x: Array) -> PredictionWithGradients:
         """The mean and variance at each row of x, and their gradients in that row."""
         cross, diagonal = self._cross(x), self.kernel.diagonal(x)
-        projected = cross.matrix @ self.factor.T
+        # A climb asks about a few rows, and multiplying those one by one spares BLAS a copy of the factor.
+        projected = (cross.matrix[:, None] @ self.factor.T)[:, 0]
         mean, variance = self._moments(cross.matrix, projected, diagonal)
-        explained = cross.input_gradient((projected * self.signs) @ self.factor)
+        explained = cross.input_gradient(((projected * self.signs)[:, None] @ self.factor)[:, 0])
         return PredictionWithGradients(
             _finite(mean),
             variance,

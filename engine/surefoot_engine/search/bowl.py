@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 _PENALTY = 0.005
@@ -32,7 +33,7 @@ class Bowl(NamedTuple):
         # Errors tend to grow with the gap from the best.
         weights = 1 / (gaps + max(np.quantile(gaps, 0.1), 1e-3))
         v, pairs = np.column_stack([u, np.ones(len(u))]), np.outer(weights, weights)
-        overlaps = 4 * pairs * (v @ v.T)
+        overlaps, lifts = 4 * pairs * (v @ v.T), _FLOOR_FREEDOM * pairs
 
         def errors(root: Array, floor: float) -> Array:
             return np.asarray(weights * (floor + ((v @ root.T) ** 2).sum(axis=1) - gaps))
@@ -41,21 +42,26 @@ class Bowl(NamedTuple):
             return float(np.sum(errors(root, floor) ** 2) + _PENALTY * np.sum(root**2))
 
         def system(heights: Array, ridge: float) -> Array:
-            matrix = overlaps * (heights @ heights.T) + _FLOOR_FREEDOM * pairs
+            matrix = heights @ heights.T
+            matrix *= overlaps
+            matrix += lifts
             # Beside repeats of a far point, the ridge alone would be lost in rounding.
-            return np.asarray(matrix + np.diag(ridge + 1e-12 * matrix.diagonal()))
+            np.einsum("ii->i", matrix)[:] += ridge + 1e-10 * matrix.diagonal()
+            return np.asarray(matrix)
 
         root, floor, damping = np.sqrt(np.median(gaps / (v * v).sum(axis=1))) * np.eye(v.shape[1]), 0.0, 1.0
+        least = loss(root, floor)
         for _ in range(_ITERATIONS):
             heights, shrinkage = v @ root.T, _PENALTY / (_PENALTY + damping)
-            left = errors(root, floor) - 2 * shrinkage * weights * (heights**2).sum(axis=1)
-            pulls = -weights * np.linalg.solve(system(heights, _PENALTY + damping), left)
+            left = weights * (floor + (1 - 2 * shrinkage) * (heights**2).sum(axis=1) - gaps)
+            pulls = -weights * gp.solve_positive(system(heights, _PENALTY + damping), left)
             moved = (1 - shrinkage) * root + 2 * (heights.T * pulls) @ v, floor + _FLOOR_FREEDOM * float(pulls.sum())
-            if loss(*moved) < loss(root, floor):
-                (root, floor), damping = moved, damping / 4
+            if (lower := loss(*moved)) < least:
+                (root, floor), least, damping = moved, lower, damping / 4
             else:
                 damping *= 5
-        left_out = errors(root, floor) / (_PENALTY * np.linalg.inv(system(v @ root.T, _PENALTY)).diagonal())
+        precisions = (gp.whitener(system(v @ root.T, _PENALTY), 0.0) ** 2).sum(axis=0)
+        left_out = errors(root, floor) / (_PENALTY * precisions)
         plain = max(np.median(weights * np.abs(gaps - np.median(gaps))), 1e-12)
         return cls(root, floor, float(np.median(np.abs(left_out)) / plain))
 
