@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from surefoot_engine.search import Categories, Problem, Range, Space, closeup
 from surefoot_engine.search.acquisition import Inward
@@ -33,6 +34,17 @@ def test_most_trials_stay_at_the_peak_but_some_still_look_elsewhere():
     space = Space((Range(0.0, 1.0), Range(0.0, 1.0), Categories(3)))
     late = np.concatenate([cone_study(seed, 70, space).history.settings[45:] for seed in range(2)])
     assert 0.6 < np.mean((distance(late) < 0.05) & (late[:, 2] == 0)) < 1
+
+
+def test_close_ups_do_not_bunch_up_on_noise(monkeypatch):
+    def bunched(seed):
+        rng = np.random.default_rng(seed)
+        model = search(Problem(box(2), seed=seed), lambda x: rng.normal(-np.tanh(20 * distance(x) ** 2), 0.02), 60)
+        return np.sum(pdist(np.unique(model.history.settings, axis=0)) < 0.003)
+
+    wary = sum(map(bunched, range(4)))
+    monkeypatch.setattr(closeup, "_NOISIEST", np.inf)
+    assert wary < sum(map(bunched, range(4))) / 2
 
 
 def test_close_ups_that_run_together_differ():

@@ -16,7 +16,7 @@ from .focus import input_scales
 from .learning import Learner
 from .metric import MetricModel
 from .proposal import Explorer, Region
-from .runs import Runs, inputs
+from .runs import inputs
 from .safety import stride
 from .situation import Situation
 
@@ -26,6 +26,8 @@ _SHARE = 0.8
 _FILL = 0.6
 """Magnified, the nearest runs spread as if over this share of every range."""
 _REACH = 0.4
+_NOISIEST = 0.3
+"""As a share of the nearest readings' variance. Chasing noise would bunch the runs, and zoom in further each time."""
 
 
 class Lens(NamedTuple):
@@ -55,7 +57,7 @@ class Magnified(NamedTuple):
 def close_up(situation: Situation, objective: MetricModel, safe: Acquisition, best: Array, favourite: Array) -> Array:
     """Settings near the best point, to try instead of a favourite that is both far from it and expected to be worse.
 
-    There are none if the favourite is no such long shot, or if there are too few runs for a second model.
+    There are none if the favourite is no such long shot, or if the nearest runs are too few or too noisy to go by.
     """
     problem, space, rng = situation.beliefs.problem, situation.beliefs.problem.space, situation.rng
     runs, count = objective.trusted(situation.beliefs.present), int(_RUNS_PER_PARAMETER * (space.free.sum() + 2))
@@ -74,8 +76,11 @@ def close_up(situation: Situation, objective: MetricModel, safe: Acquisition, be
         return nothing
 
     lens = Lens(centre, _FILL * np.sqrt(len(space) / 12) / (typical * scales))
+    model = Learner(problem, tasks=1, quick=True).metric(replace(runs, x=lens(runs.x)), 0)
+    if not model or model.noise > _NOISIEST:
+        return nothing
     explorer = Explorer(problem, situation.context, _region(situation, best, lens), rng, runs.x[:0])
-    settings = explorer.ranked(Acquisition([_improvement(situation, runs, lens), *safe.factors]), best[None])
+    settings = explorer.ranked(Acquisition([_improvement(situation, model, lens), *safe.factors]), best[None])
     return explorer.vetted(space.points(settings[:1]), safe)
 
 
@@ -88,10 +93,8 @@ def _region(situation: Situation, best: Array, lens: Lens) -> Region:
     return Region(*np.where(space.categorical | (space.cell > 2 * reach), best, region))
 
 
-def _improvement(situation: Situation, runs: Runs, lens: Lens) -> Term:
-    """Expected improvement on the lens's centre and on the running trials, by a model of the runs alone."""
-    model = Learner(situation.beliefs.problem, tasks=1, quick=True).metric(replace(runs, x=lens(runs.x)), 0)
-    assert model, "the runs have readings"
+def _improvement(situation: Situation, model: MetricModel, lens: Lens) -> Term:
+    """Expected improvement on the lens's centre and on the running trials, by a model that sees through it."""
     busy = lens(situation.inputs_of(situation.busy))
     busy = busy[np.abs(busy).max(axis=1) < 1]
     best = model.mean(np.concatenate([lens(lens.centre[None]), busy])).max()
