@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from surefoot_engine.search import Problem, bowl
+from surefoot_engine.search import Categories, Problem, Space, bowl
 from surefoot_engine.search.bowl import Bowl
 from tests.search.helpers import ask, box, history_of, model_of
 
@@ -58,6 +58,19 @@ def test_a_study_follows_a_valley_across_the_axes():
     settings = rng.random((60, 8))
     model = model_of(Problem(box(8), noisy=False), history_of(settings, valley(settings)))
     assert valley(ask(model, 12)).max() > valley(settings).max() / 10
+
+
+def test_a_valley_is_followed_though_another_option_has_another():
+    rng = np.random.default_rng(0)
+    shapes = np.linalg.qr(rng.normal(size=(2, 8, 8))).Q * np.logspace(0, 2, 8)
+
+    def valleys(settings):
+        return np.array([-(((x[:8] - 0.4) @ shapes[int(x[8])]) ** 2).sum() for x in settings])
+
+    settings = np.column_stack([rng.random((120, 8)), np.arange(120) % 2])
+    problem = Problem(Space((*box(8).dimensions, Categories(2))), noisy=False)
+    model = model_of(problem, history_of(settings, valleys(settings)))
+    assert valleys(ask(model, 12)).max() > valleys(settings).max() / 5
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -5,9 +5,11 @@ sees along the whole valley at once.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surefoot_engine.gp import Array
 
+from .beliefs import Beliefs
 from .bowl import Bowl
 from .proposal import Explorer, Plan, Region
 from .safety import overall_safety
@@ -27,9 +29,10 @@ def summit(situation: Situation) -> Plan | None:
     """
     beliefs, rng = situation.beliefs, situation.rng
     problem, history, space = beliefs.problem, beliefs.history, beliefs.problem.space
-    moving, rows = np.flatnonzero(space.free & ~space.categorical), np.flatnonzero(np.isfinite(beliefs.scores))
-    is_wanted = problem.acquisition == "expected_improvement" and not (problem.is_careful or len(problem.context))
-    if not is_wanted or len(moving) < 2 or min(len(rows), _MOST) < max(2 * len(moving) + 4, _FEWEST):
+    if problem.acquisition != "expected_improvement" or problem.is_careful or len(problem.context) or not len(history):
+        return None
+    moving, rows = np.flatnonzero(space.free & ~space.categorical), _comparable(beliefs)
+    if len(moving) < 2 or min(len(rows), _MOST) < max(2 * len(moving) + 4, _FEWEST):
         return None
     unknowns = (len(moving) + 1) * (len(moving) + 2) // 2
     count = min(int(unknowns * 1.5 * 8 ** rng.random()) + 5, len(rows), _MOST)
@@ -45,6 +48,12 @@ def summit(situation: Situation) -> Plan | None:
     explorer = Explorer(problem, situation.context, region, rng, busy, situation.clearance)
     settings = explorer.vetted(peak[None], overall_safety(situation))
     return Plan(settings, region, centre, history.settings[runs.rows[best]])
+
+
+def _comparable(beliefs: Beliefs) -> NDArray[np.intp]:
+    """The rows with a score and the same options as the best one, since another option may lie in another valley."""
+    options = beliefs.history.settings[:, beliefs.problem.space.categorical]
+    return np.flatnonzero(np.isfinite(beliefs.scores) & (options == options[beliefs.scores.argmax()]).all(axis=1))
 
 
 def _step(offsets: Array, gaps: Array, reach: float) -> Array | None:
