@@ -120,6 +120,16 @@ def test_a_change_is_noticed_only_when_there_is_one():
     assert model.recommend(NO_CONTEXT).setting == pytest.approx([0.7, 0.7], abs=0.15)
 
 
+def test_better_readings_in_another_context_do_not_send_the_search_after_long_shots():
+    rng = np.random.default_rng(0)
+    settings, loads = rng.random((80, 4)), np.arange(80)[:, None] % 2
+    values = rng.normal(bowl(settings) - 3 * loads[:, 0], 0.02)
+    models = [
+        model_of(Problem(box(4), context=box(1), seed=seed), history_of(settings, values, loads)) for seed in range(6)
+    ]
+    assert np.median([bowl(ask(model, context=np.ones(1))) for model in models]) > -0.03
+
+
 @pytest.mark.parametrize("units", [1.0, 1000.0])
 def test_a_similar_study_gives_a_head_start(units):
     settings, values = sample(100, size=6)

@@ -23,9 +23,9 @@ _SUMMIT_EVERY = 3
 _SMALL = 100
 _EFFORT = 3
 """In a small study each trial counts for most, and the acquisition is cheap to search."""
-_CROWD = 24
-_HASTE = 0.4
-"""In a large study with a crowd of trials running, the acquisition is rough anyway, and the crowd waits for it."""
+_LARGE = 200
+_HASTE = 0.55
+"""In a large study each step of a climb costs more, and the best runs are already near where it would end."""
 _WIDENING = 1.2
 """In 15 dimensions or more, the share by which expected improvement overstates the model's doubt."""
 _INWARD = 16.0
@@ -85,7 +85,7 @@ def _pursue(situation: Situation) -> Plan:
 def _effort(situation: Situation) -> float:
     if situation.started < _SMALL:
         return _EFFORT
-    return _HASTE if situation.beliefs.sparse and len(situation.running) >= _CROWD else 1.0
+    return 1.0 if situation.started < _LARGE else _HASTE
 
 
 def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel, runs: Runs) -> tuple[Runs, float]:
@@ -103,7 +103,8 @@ def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel,
     x = inputs(problem, runs.points, situation.context)
     means = objective.mean(x)
     # The model takes a lone discovery for noise, and would never look into it.
-    means += _CREDIT * objective.residuals(runs, means)
+    # A run in another context, or from before a change, is only a discovery if it did well for its own conditions.
+    means += _CREDIT * objective.residuals(runs, means if np.array_equal(x, runs.x) else objective.mean(runs.x))
     breach = np.minimum(Acquisition(limit_factors(problem, surrogate))(x) - np.log(0.5), 0)
     order = np.lexsort([-means, -breach, outside])
     return runs[order], float(means[order[0]])
