@@ -17,8 +17,8 @@ from benchmarks.suite.problems import VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
 
-SEEDS = {50: 48, 150: 48, 400: 8, 1000: 8}
-"""For each budget."""
+BUDGETS = {50: (48, 150), 150: (48, 150), 400: (8, 2000), 1000: (8, 2000)}
+"""The seeds for each, and the length of the untold runs. Those are cut short, so other tables' runs will do."""
 
 
 def main() -> None:
@@ -27,9 +27,8 @@ def main() -> None:
     folder = parser.parse_args().folder
     untold, told = folder / "surefoot", folder / "surefoot_budget"
     rows = [["Budget", "Seeds", "Mean", "90% interval", *VARIED], ["--:"] * (4 + len(VARIED))]
-    for budget, seeds in SEEDS.items():
-        # A study that is not told its budget begins as a longer one does.
-        setup, longer = Setup(budget), Setup(max(each for each in SEEDS if SEEDS[each] == seeds))
+    for budget, (seeds, length) in BUDGETS.items():
+        setup, longer = Setup(budget), Setup(length)
         run_missing(Surefoot, VARIED, seeds, longer, untold)
         run_missing(partial(Surefoot, budget=budget), VARIED, seeds, setup, told)
         pairs = [
