@@ -60,6 +60,14 @@ def test_a_study_follows_a_valley_across_the_axes():
     assert valley(ask(model, 12)).max() > valley(settings).max() / 10
 
 
+def test_a_fit_tells_whether_a_summit_is_worth_a_clients_wait():
+    rng = np.random.default_rng(0)
+    settings = rng.random((60, 8))
+    valley, noise = -(((settings - 0.4) @ rng.normal(size=(8, 8))) ** 2).sum(axis=1), rng.normal(size=60)
+    fits = [model_of(Problem(box(8)), history_of(settings, values)).fit for values in (valley, noise)]
+    assert [fit.record["may_have_valley"] for fit in fits] == [True, False]
+
+
 def test_a_valley_is_followed_though_another_option_has_another():
     rng = np.random.default_rng(0)
     shapes = np.linalg.qr(rng.normal(size=(2, 8, 8))).Q * np.logspace(0, 2, 8)

@@ -11,6 +11,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .history import History
+from .metric import MetricModel
 from .problem import Problem
 from .runs import PRESENT, Runs
 from .warp import NEGLIGIBLE
@@ -46,6 +47,15 @@ class Archive:
     def with_borrowed(self, rows: NDArray[np.intp]) -> Runs:
         """The sources' runs come first."""
         return reduce(add, [*(self._borrowed if self.borrows else []), self.own(rows)])
+
+    def scores(self, *objectives: MetricModel | None) -> Array:
+        """Each row's reading, more being better, or -inf if it fell, broke a limit, was wild or preceded a change."""
+        problem, history = self.problem, self.history
+        counts = history.feasible & problem.is_within_limits(history.metrics)
+        counts[: self.latest_change] = False
+        for model in filter(None, objectives):
+            counts[model.aside] = False
+        return np.where(counts, problem.signs[0] * history.metrics[:, 0], -np.inf)
 
     @cached_property
     def _borrowed(self) -> list[Runs]:

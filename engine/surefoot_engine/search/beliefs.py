@@ -98,13 +98,7 @@ class Beliefs:
 
     @cached_property
     def scores(self) -> Array:
-        """Each row's reading, more being better, or -inf if it fell, broke a limit, was wild or preceded a change."""
-        problem, history = self.problem, self.history
-        counts = history.feasible & problem.is_within_limits(history.metrics)
-        counts[: self.archive.latest_change] = False
-        for model in (self.near.metrics[0], self.overall.metrics[0]):
-            counts[model.aside if model else []] = False
-        return np.where(counts, problem.signs[0] * history.metrics[:, 0], -np.inf)
+        return self.archive.scores(self.near.metrics[0], self.overall.metrics[0])
 
     @cached_property
     def trial_scores(self) -> Array:

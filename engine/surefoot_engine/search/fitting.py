@@ -19,8 +19,9 @@ from .problem import Problem
 from .records import Record
 from .runs import Runs
 from .surrogate import Surrogate
+from .valley import may_have_valley
 
-_VERSION = 3
+_VERSION = 4
 _MOST_EXACT = 400
 _FITS_PER_DOUBLING = 10
 
@@ -69,7 +70,9 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
     learner, rows = Learner(problem, archive.tasks, restart, quick), np.arange(len(history))
     record: Record = {"changes": archive.changes, "borrows": archive.borrows}
     if len(history) <= _MOST_EXACT:
-        return Fit(len(history), 0.0, record | {"near": Surrogate.exact(learner, archive.with_borrowed(rows)).record})
+        near = Surrogate.exact(learner, archive.with_borrowed(rows))
+        record |= {"near": near.record, "may_have_valley": may_have_valley(archive, archive.scores(near.metrics[0]))}
+        return Fit(len(history), 0.0, record)
 
     if quick:
         best = np.argsort(-np.nan_to_num(history.metrics[:, 0] * problem.signs[0], nan=-np.inf))[:500]
@@ -87,6 +90,7 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
         "rows": nearby.rows[nearby.own].tolist(),
         "focus": (focus.centre.tolist(), focus.scales.tolist(), focus.radius),
         "is_sharper": _is_sharper(near, overall, nearby, focus),
+        "may_have_valley": may_have_valley(archive, archive.scores(near.metrics[0], overall.metrics[0])),
         "shortlist": _shortlist(problem, overall, runs[admissible & runs.feasible]),
     }
     return Fit(len(history), _score(overall, runs), record)

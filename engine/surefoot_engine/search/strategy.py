@@ -14,8 +14,8 @@ from .runs import Runs, inputs
 from .safety import limit_factors, safety, stride
 from .situation import Situation
 from .stalls import sweep
+from .summit import summit
 from .surrogate import Surrogate
-from .valley import summit
 
 _BORROWED_LEADS = 3
 _FOCUSED_SHARE = 0.8
