@@ -16,7 +16,7 @@ KERNELS = {
 }
 every_kernel = pytest.mark.parametrize("kernel", KERNELS.values(), ids=KERNELS)
 
-LIKELIHOODS = [gp.Probit(), gp.Logistic(), gp.Threshold(), gp.RobustThreshold(0.05)]
+LIKELIHOODS = [gp.Probit(), gp.Logistic(), gp.Threshold(), gp.RobustThreshold(0.05), gp.LapsingProbit(0.1)]
 
 
 def points(count, seed=1, inputs=3):

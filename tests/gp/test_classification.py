@@ -17,6 +17,7 @@ DEFINITIONS = {
     gp.Logistic(): expit,
     gp.Threshold(): lambda f: 1.0 * (f > 0),
     gp.RobustThreshold(0.05): lambda f: 0.05 + 0.9 * (f > 0),
+    gp.LapsingProbit(0.1): lambda f: 0.9 * ndtr(f),
 }
 INFERENCES = [(each, "ep") for each in LIKELIHOODS] + [(each, "laplace") for each in LIKELIHOODS[:2]]
 every_inference = pytest.mark.parametrize(("likelihood", "method"), INFERENCES, ids=str)
@@ -27,7 +28,8 @@ every_inference = pytest.mark.parametrize(("likelihood", "method"), INFERENCES, 
 def test_tilted_moments_match_quadrature(likelihood, y, mean, variance):
     def moment(power):
         def integrand(f):
-            return (f - mean) ** power * DEFINITIONS[likelihood](y * f) * np.exp(-((f - mean) ** 2) / (2 * variance))
+            p_true = DEFINITIONS[likelihood](f)
+            return (f - mean) ** power * (p_true if y > 0 else 1 - p_true) * np.exp(-((f - mean) ** 2) / (2 * variance))
 
         return quad(integrand, -60, 60, points=[0, mean], epsabs=1e-13)[0] * norm.pdf(0, scale=variance**0.5)
 
@@ -72,7 +74,8 @@ def test_agrees_with_mcmc(likelihood, method):
     root = np.linalg.cholesky(HYPER.kernel.gram(np.concatenate([data.x, x])).matrix)
 
     def likelihood_of(f):
-        return definition(data.y * (f[:, :10] + HYPER.mean)).prod(axis=1)
+        p_true = definition(f[:, :10] + HYPER.mean)
+        return np.where(data.y > 0, p_true, 1 - p_true).prod(axis=1)
 
     draws = rng.standard_normal((200_000, 15)) @ root.T
     weights = likelihood_of(draws)
@@ -143,6 +146,7 @@ def test_conflicting_labels_at_one_input_give_their_rate(variance):
         (lambda: gp.Labels(points(3), [0, 1, 2]), "use True and False"),
         (lambda: gp.Labels(points(3), [0, 1, -1]), "use True and False"),
         (lambda: gp.RobustThreshold(0.5), "error is 0.5"),
+        (lambda: gp.LapsingProbit(0.0), "lapse is 0.0"),
         (lambda: gp.Classifier.of(HYPER, DATA, method="mcmc"), "use 'ep' or 'laplace'"),
         (lambda: gp.Classifier.of(HYPER, DATA, likelihood=gp.Threshold(), method="laplace"), "smooth likelihood"),
         (lambda: gp.Classifier.of(HYPER, DATA[:3], sites=gp.NO_SITES.padded(4)), "4 sites for 3 labels"),

@@ -7,7 +7,7 @@ from .data import Labels, Observations, some_rows
 from .fitting import fit_classifier, fit_regression, fresh_starts
 from .hyperparameters import Hyperparameters
 from .kernels import Bias, Gram, Kernel, Linear, Sum
-from .likelihoods import Likelihood, Logistic, Probit, RobustThreshold, Threshold
+from .likelihoods import LapsingProbit, Likelihood, Logistic, Probit, RobustThreshold, Threshold
 from .optimize import Optimum, log_posterior, maximize
 from .posterior import Posterior, Prediction, PredictionWithGradients
 from .priors import LogDensity, flat, independent, shrunk, student
@@ -33,6 +33,7 @@ __all__ = [
     "LabelEvidence",
     "LabelPredictor",
     "Labels",
+    "LapsingProbit",
     "Likelihood",
     "Linear",
     "LogDensity",

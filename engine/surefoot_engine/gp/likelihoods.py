@@ -77,6 +77,24 @@ class RobustThreshold(Likelihood):
         return _mixture(parts, np.log([1 - 2 * self.error, self.error]))
 
 
+@dataclass(frozen=True)
+class LapsingProbit(Likelihood):
+    """A probit whose label is -1 with probability `lapse`, however high f is."""
+
+    lapse: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.lapse < 1:
+            raise ValueError(f"lapse is {self.lapse}: it must lie between 0 and 1 (for 0, use Probit)")
+
+    def tilted(self, y: Array | float, mean: Array, variance: Array) -> Tilted:
+        probit, slope, curvature = _step(y, mean, variance + 1)
+        earned = probit + math.log1p(-self.lapse)
+        total = np.where(np.asarray(y) > 0, earned, np.logaddexp(earned, math.log(self.lapse)))
+        share = np.exp(earned - total)
+        return Tilted(total, share * slope, share * (curvature - (1 - share) * slope**2))
+
+
 def _logistic_mixture() -> tuple[Array, Array]:
     """A logistic variable is normal with deviation 2k, for k from Kolmogorov's distribution: a quadrature over k."""
     k = np.geomspace(0.25, 6.0, 28)
