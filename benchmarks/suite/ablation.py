@@ -1,4 +1,4 @@
-"""Print how many times the trials are needed on the tuning half, with one mechanism taken out at a time.
+"""Print how many times the trials are needed, with one mechanism taken out at a time.
 
 python -m benchmarks.suite.ablation early build/ablation
 
@@ -19,7 +19,7 @@ from benchmarks.suite import records
 from benchmarks.suite.measure import fall_rate
 from benchmarks.suite.ours import Surefoot
 from benchmarks.suite.paired import relative_trials, summary
-from benchmarks.suite.problems import TUNE, VARIED
+from benchmarks.suite.problems import FLAKY, PEAKS, TUNE, VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
 from surefoot_engine.search import closeup, learning, opening, safety, strategy, swell
@@ -79,16 +79,28 @@ STAGES = {
     "long": Stage(
         Setup(trials=2000), seeds=8, without={"nothing": nullcontext(), "sweeps": _NO_SWEEPS}, problems=VARIED
     ),
+    "flaky": Stage(
+        Setup(trials=100),
+        seeds=16,
+        without={"nothing": nullcontext(), "lapses": patch.object(learning, "apparent_lapse", lambda _: 0.0)},
+        problems=tuple(FLAKY),
+    ),
+    "peaks": Stage(
+        Setup(trials=150),
+        seeds=16,
+        without={"nothing": nullcontext(), "scouting": patch.object(strategy, "scout", lambda _: None)},
+        problems=tuple(PEAKS),
+    ),
 }
 
 
 def table(folder: Path, stage: Stage) -> Iterator[str]:
-    yield f"| Without | Geometric mean | 90% interval | {' | '.join(stage.problems)} | Quadruped's falls |"
+    yield f"| Without | Geometric mean | 90% interval | {' | '.join(stage.problems)} | Falls on {stage.problems[0]} |"
     yield "|---|" + "--:|" * (3 + len(stage.problems))
     whole = {problem: records.curves(folder / "nothing", problem, stage.setup) for problem in stage.problems}
     for name in stage.without:
         pairs = [(records.curves(folder / name, problem, stage.setup), whole[problem]) for problem in stage.problems]
-        falls = fall_rate(records.load(folder / name, "quadruped", stage.setup))
+        falls = fall_rate(records.load(folder / name, stage.problems[0], stage.setup))
         yield f"| {name} | {' | '.join(summary(relative_trials, geometric_mean, pairs))} | {falls:.1%} |"
 
 

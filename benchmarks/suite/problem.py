@@ -1,7 +1,7 @@
 """What a problem is, in terms that belong to no optimiser. Every problem is maximised."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,17 @@ class Problem:
 
     def within_limits(self, reading: Reading) -> bool:
         return all(reading.metrics.get(name, np.inf) <= most for name, most in self.limits.items())
+
+
+def flaky(make: Callable[[int], Problem], rate: float, seed: int) -> Problem:
+    """A problem in which a share of the trials fall whatever their settings. Its true values stay as they were."""
+    problem = make(seed)
+
+    def measure(params: Params, rng: np.random.Generator) -> Reading | None:
+        reading = problem.measure(params, rng)
+        return None if rng.random() < rate else reading
+
+    return replace(problem, measure=measure)
 
 
 def sample(parameters: Parameters, rng: np.random.Generator) -> Params:

@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from surefoot_engine.search import Categories, Problem, Range, Space, closeup
+from surefoot_engine.search import Categories, Problem, Range, Space, closeup, strategy
 from surefoot_engine.search.acquisition import Inward
 from surefoot_engine.search.closeup import Lens, Magnified
 from tests.search.helpers import NO_CONTEXT, ask, box, search, slopes
+
+
+@pytest.fixture(autouse=True)
+def no_scouting(monkeypatch):
+    """Close-ups soon finish these peaks, and scouts would then take over."""
+    monkeypatch.setattr(strategy, "scout", lambda _: None)
 
 
 def distance(settings):

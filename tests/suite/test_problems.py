@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from benchmarks.suite.problem import sample
-from benchmarks.suite.problems import HELD_OUT, PROBLEMS, TUNE, functions
+from benchmarks.suite.problems import FLAKY, HELD_OUT, PROBLEMS, TUNE, functions
 
 
 def test_the_halves_share_nothing():
     assert not TUNE.keys() & HELD_OUT.keys()
 
 
-@pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.parametrize("name", [name for name in PROBLEMS if name not in FLAKY])
 def test_the_first_point_is_repeatable_upright_and_measured_near_its_truth(name):
     problem, rng = PROBLEMS[name](3), np.random.default_rng(0)
     assert problem.first == PROBLEMS[name](3).first
@@ -19,6 +19,13 @@ def test_the_first_point_is_repeatable_upright_and_measured_near_its_truth(name)
     assert problem.within_limits(truth)
     assert np.mean(values) == pytest.approx(truth.value, rel=0.3, abs=0.05)
     assert (len(set(values)) > 1) == problem.noisy
+
+
+def test_a_flaky_problem_falls_at_its_rate_and_is_otherwise_the_same():
+    flaky, steady, rng = FLAKY["flaky_hartmann"](3), TUNE["hartmann"](3), np.random.default_rng(0)
+    readings = [flaky.measure(flaky.first, rng) for _ in range(1000)]
+    assert readings.count(None) == pytest.approx(150, abs=30)
+    assert {reading.value for reading in readings if reading} == {steady.truth(steady.first).value}
 
 
 @pytest.mark.parametrize("seed", range(4))

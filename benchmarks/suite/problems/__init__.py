@@ -6,7 +6,7 @@ Changing a problem makes its stored curves meaningless. Add a new one instead.
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from benchmarks.suite.problem import Problem
+from benchmarks.suite.problem import Problem, flaky
 from benchmarks.suite.problems.functions import bbob, branin, hartmann, mixed
 from benchmarks.suite.problems.gym import ANT, CHEETAH, HOPPER, oscillator
 from benchmarks.suite.problems.quadruped import quadruped
@@ -42,7 +42,16 @@ HALVES = {"tune": TUNE, "held_out": HELD_OUT}
 # The starting gait draws 10 W and tilts 0.04 rad; the fastest gaits draw over 50 W and tilt 0.15 rad.
 VARIANTS: dict[str, FromSeed] = {"quadruped_limited": partial(quadruped, limits={"power": 25.0, "tilt": 0.08})}
 
-PROBLEMS = TUNE | HELD_OUT | VARIANTS
+# For the mechanisms that the two halves seldom call on.
+FLAKY: dict[str, FromSeed] = {
+    f"flaky_{name}": partial(flaky, TUNE[name], 0.15) for name in ("quadruped", "rosenbrock", "gallagher", "hartmann")
+}
+PEAKS: dict[str, FromSeed] = {
+    f"{name}_{size}d": partial(mixed, function, floats=size, ints=0, choices=0)
+    for name, function, size in (("gallagher", 22, 2), ("rastrigin", 15, 2), ("schwefel", 20, 3), ("gallagher", 21, 4))
+}
+
+PROBLEMS = TUNE | HELD_OUT | VARIANTS | FLAKY | PEAKS
 
 # Four that differ in kind, for the runs with trials in flight, wild readings, a budget, or thousands of trials.
 VARIED = ("quadruped", "cheetah", "ellipsoid", "rastrigin")

@@ -21,7 +21,7 @@ from .runs import Runs
 from .surrogate import Surrogate
 from .valley import may_have_valley
 
-_VERSION = 4
+_VERSION = 5
 _MOST_EXACT = 400
 _FITS_PER_DOUBLING = 10
 

@@ -10,6 +10,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .covariance import feasibility_hyper, feasibility_prior, metric_hyper, metric_prior
+from .lapses import apparent_lapse
 from .metric import MetricModel, measured, observations
 from .outliers import Bulk
 from .problem import Problem
@@ -20,6 +21,7 @@ _LOG_KNEES = (-6.0, 8.0)
 _KNEE_PRIOR = gp.student(1.0, 2.0)
 _SAMPLES = 6
 _ITERATIONS = 20
+_LAPSE_EVIDENCE = 1.0
 
 
 @dataclass(frozen=True)
@@ -54,23 +56,34 @@ class Learner:
         return MetricModel.of(metric, warp, bulk, runs.rows[wild], *members)
 
     def feasibility(self, runs: Runs) -> gp.Classifier:
-        start, labels = feasibility_hyper(self.problem, self.tasks), gp.Labels(runs.x, runs.feasible)
-        model = gp.Classifier.of(start, labels, tolerance=0.05)
+        """A probit classifier, or one that allows for lapses if that is clearly more probable."""
+        labels = gp.Labels(runs.x, runs.feasible)
         if runs.feasible.all() or not runs.feasible.any():
             # With one kind of label, the evidence would only push the mean to infinity.
-            return model
-        sites = model.sites
+            return gp.Classifier.of(feasibility_hyper(self.problem, self.tasks), labels, tolerance=0.05)
+        plain, plain_density = self._classifier(labels, gp.Probit())
+        # The first falls after a change look like lapses, and in careful mode no fall is put down to chance.
+        if self.quick or self.problem.drift or self.problem.is_careful or not (lapse := apparent_lapse(plain)):
+            return plain
+        lapsing, density = self._classifier(labels, gp.LapsingProbit(lapse))
+        return lapsing if density > plain_density + _LAPSE_EVIDENCE else plain
+
+    def _classifier(self, labels: gp.Labels, likelihood: gp.Likelihood) -> tuple[gp.Classifier, float]:
+        """The model with the most probable hyperparameters, and their log density."""
+        start = feasibility_hyper(self.problem, self.tasks)
+        sites = gp.Classifier.of(start, labels, likelihood=likelihood, tolerance=0.05).sites
 
         def evidence(theta: Array) -> tuple[float, Array]:
             nonlocal sites
             value, gradient, sites = gp.classifier_evidence(
-                start.with_theta(theta), labels, sites=sites, tolerance=0.05
+                start.with_theta(theta), labels, likelihood=likelihood, sites=sites, tolerance=0.05
             )
             return value, gradient
 
         density = gp.log_posterior(evidence, feasibility_prior(start, self.problem))
         best = gp.maximize(density, start.theta, feasibility_bounds(start), 4 if self.quick else 10, 0.03)
-        return gp.Classifier.of(start.with_theta(best.theta), labels, sites=sites, tolerance=0.02)
+        hyper = start.with_theta(best.theta)
+        return gp.Classifier.of(hyper, labels, likelihood=likelihood, sites=sites, tolerance=0.02), best.value
 
     def _climb(self, start: gp.Hyperparameters, runs: Runs, metric: int) -> tuple[gp.Hyperparameters, Warp]:
         """The most probable hyperparameters and warp."""

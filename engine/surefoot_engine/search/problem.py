@@ -57,6 +57,11 @@ class Problem:
     def is_careful(self) -> bool:
         return self.max_risk is not None or self.max_step is not None
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether every run is made under the same conditions."""
+        return not (self.drift or len(self.context))
+
     @cached_property
     def signs(self) -> gp.Array:
         """For each metric, the sign that makes more of it better. Models see metrics that way up."""

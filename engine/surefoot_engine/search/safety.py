@@ -8,6 +8,7 @@ from surefoot_engine.gp import Array
 
 from .acquisition import Acquisition, Factor, chance, upright
 from .covariance import feasibility_hyper
+from .lapses import lapse_of
 from .problem import Problem
 from .runs import inputs
 from .situation import Situation
@@ -33,8 +34,9 @@ def stride(situation: Situation) -> float:
     problem, feasible = situation.beliefs.problem, situation.beliefs.history.feasible
     if problem.start is None:
         return 1.0
+    avoidable = max(np.count_nonzero(~feasible) - lapse_of(situation.beliefs.overall.classifier) * len(feasible), 0)
     # Each fall undoes the growth of several trials.
-    reach = float(_FIRST_STRIDE * _GROWTH ** np.clip(len(feasible) - 1 - 4 * np.count_nonzero(~feasible), -3, 20))
+    reach = float(_FIRST_STRIDE * _GROWTH ** np.clip(len(feasible) - 1 - 4 * avoidable, -3, 20))
     return reach if problem.max_risk is None else min(reach, 1.4 * problem.max_risk**0.5)
 
 
@@ -43,6 +45,8 @@ def accepted_risk(situation: Situation) -> float:
     max_risk, feasible = situation.beliefs.problem.max_risk, situation.beliefs.history.feasible
     latest = feasible[:-60:-1]
     risk = _BOLDEST * np.exp(-_SHYING * (_MEMORY ** np.arange(len(latest))) @ ~latest)
+    # Shying gains little once the risk is below that which every trial runs anyway.
+    risk = max(risk, lapse_of(situation.beliefs.overall.classifier))
     if max_risk is not None:
         # The accepted risk is an average: a trial may be riskier while falls are fewer than that allows.
         overdraft = np.count_nonzero(~feasible) - max_risk * len(feasible)
@@ -66,11 +70,12 @@ def overall_safety(situation: Situation) -> Acquisition:
 
 
 def _fall_factors(situation: Situation, surrogate: Surrogate, proven: Array) -> list[Factor]:
-    """The chance of staying upright, with a floor. That never rules out all the best `proven` points."""
+    """The chance of staying upright, lapses aside, with a floor. That never rules out all the best `proven` points."""
     if not surrogate.classifier:
         return []
     best = inputs(situation.beliefs.problem, proven[:48], situation.context)
-    least = min(1 - accepted_risk(situation), surrogate.classifier.probability(best).max(), 1 - 1e-4)
+    safest = surrogate.classifier.probability(best).max() / (1 - lapse_of(surrogate.classifier))
+    least = min(1 - accepted_risk(situation), safest, 1 - 1e-4)
     return [Factor([surrogate.classifier.posterior], upright(CAUTION, max(float(least), 0.01)))]
 
 

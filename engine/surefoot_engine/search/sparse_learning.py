@@ -44,13 +44,14 @@ def _checked_regression(
 
 def sparse_feasibility(learner: Learner, runs: Runs) -> gp.SparseClassifier:
     """Labels say so little that a sample cannot settle the hyperparameters: the largest studies go on learning them."""
-    hyper = learner.feasibility(_sample(runs, 150 if learner.quick else _share(len(runs), 1 / 7, 200, 500))).hyper
+    pilot = learner.feasibility(_sample(runs, 150 if learner.quick else _share(len(runs), 1 / 7, 200, 500)))
+    hyper, likelihood = pilot.hyper, pilot.likelihood
     z, labels = _pseudo_inputs(learner, hyper, runs.x, 128), gp.Labels(runs.x, runs.feasible)
     if learner.quick or len(runs) < 2500:
-        return gp.SparseClassifier.of(hyper, z, labels, tolerance=0.05)
-    prior = feasibility_prior(hyper, learner.problem)
+        return gp.SparseClassifier.of(hyper, z, labels, likelihood=likelihood, tolerance=0.05)
+    prior, bounds = feasibility_prior(hyper, learner.problem), feasibility_bounds(hyper)
     return gp.fit_sparse_classifier(
-        hyper, z, labels, prior=prior, bounds=feasibility_bounds(hyper), iterations=15, rows=10_000
+        hyper, z, labels, likelihood=likelihood, prior=prior, bounds=bounds, iterations=15, rows=10_000
     )
 
 

@@ -37,8 +37,7 @@ def sweep(situation: Situation) -> Sweep | None:
     problem, space, finished = beliefs.problem, beliefs.problem.space, len(beliefs.history.firsts)
     can_anneal = problem.acquisition == "expected_improvement" and (space.free & (space.cell < 0.01)).any()
     # Where conditions vary, an old best reading that stays unbeaten is no sign of a stall.
-    is_steady = not (problem.drift or len(problem.context))
-    if finished < _EARLIEST or not (can_anneal and is_steady) or problem.is_careful:
+    if finished < _EARLIEST or not (can_anneal and problem.is_steady) or problem.is_careful:
         return None
     scores, started = beliefs.trial_scores, finished + len(situation.running)
     trials = np.arange(max(finished - finished % _ROUND, _EARLIEST), finished + 1)

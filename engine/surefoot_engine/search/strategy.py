@@ -1,4 +1,4 @@
-"""What to try next: after the opening, what the acquisition likes, or a sweep if the search has stalled."""
+"""What to try next: after the opening, what the acquisition likes, unless the search has finished or stalled."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,7 @@ from .opening import is_opening, spread
 from .proposal import PLAUSIBLE, Explorer, Plan, Region, focus_reach
 from .runs import Runs, inputs
 from .safety import limit_factors, safety, stride
+from .scouting import scout
 from .situation import Situation
 from .stalls import sweep
 from .summit import summit
@@ -41,6 +42,8 @@ def plans(situation: Situation) -> Iterator[Plan]:
     # A search that crawls along a narrow valley looks stalled, so the summit keeps its turn during a sweep.
     if situation.started % _SUMMIT_EVERY == 0 and (peak := summit(situation)):
         yield peak
+    if away := scout(situation):
+        yield away
     under_way = sweep(situation)
     yield (under_way and anneal(situation, under_way)) or _pursue(situation)
 

@@ -9,6 +9,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .covariance import feasibility_hyper, metric_hyper
+from .lapses import lapse_of, likelihood_with
 from .learning import Learner
 from .metric import MetricModel
 from .problem import Problem
@@ -47,16 +48,17 @@ class Surrogate:
         if not (stored := record["classifier"]):
             return cls(metrics, None)
         hyper = feasibility_hyper(problem, tasks).with_theta(np.array(stored["theta"]))
+        likelihood = likelihood_with(stored["lapse"])
         if "summary" in stored:
-            return cls(metrics, gp.SparseClassifier.restore(hyper, summary_from(stored["summary"])))
+            return cls(metrics, gp.SparseClassifier.restore(hyper, summary_from(stored["summary"]), likelihood))
         labels, sites = gp.Labels(runs.x, runs.feasible), gp.Sites(*np.array(stored["sites"]))
-        return cls(metrics, gp.Classifier.of(hyper, labels, sites=sites, sweeps=0))
+        return cls(metrics, gp.Classifier.of(hyper, labels, likelihood=likelihood, sites=sites, sweeps=0))
 
     @property
     def record(self) -> Record:
         classifier: Record | None = None
         if self.classifier:
-            classifier = {"theta": self.classifier.hyper.theta.tolist()}
+            classifier = {"theta": self.classifier.hyper.theta.tolist(), "lapse": lapse_of(self.classifier)}
             if isinstance(self.classifier, gp.SparseClassifier):
                 classifier["summary"] = summary_record(self.classifier.summary)
             else:
@@ -70,8 +72,10 @@ class Surrogate:
     def moved_to(self, runs: Runs, since: int) -> Self:
         """Exact models of other runs, with the same hyperparameters. The fit had seen the rows before `since`."""
         metrics = tuple(model.moved_to(runs, since) if model else None for model in self.metrics)
+        if not (old := self.classifier):
+            return type(self)(metrics, None)
         labels = gp.Labels(runs.x, runs.feasible)
-        return type(self)(metrics, self.classifier and gp.Classifier.of(self.classifier.hyper, labels, tolerance=0.05))
+        return type(self)(metrics, gp.Classifier.of(old.hyper, labels, likelihood=old.likelihood, tolerance=0.05))
 
     def p_feasible(self, x: Array) -> Array:
         return self.classifier.probability(x) if self.classifier else np.ones(len(x))
