@@ -120,6 +120,13 @@ def test_a_change_is_noticed_only_when_there_is_one():
     assert model.recommend(NO_CONTEXT).setting == pytest.approx([0.7, 0.7], abs=0.15)
 
 
+@pytest.mark.parametrize(("size", "seed"), [(1, 0), (2, 2)])
+def test_a_change_stays_noticed_after_the_search_has_moved_on(size, seed):
+    rng, centres = np.random.default_rng(seed), iter([0.2] * 25 + [0.8] * 25)
+    model = search(Problem(box(size), seed=seed, drift=True), lambda x: rng.normal(bowl(x, next(centres)), 0.005), 50)
+    assert model.diagnostics().changed_at == 26
+
+
 def test_better_readings_in_another_context_do_not_send_the_search_after_long_shots():
     rng = np.random.default_rng(0)
     settings, loads = rng.random((80, 4)), np.arange(80)[:, None] % 2

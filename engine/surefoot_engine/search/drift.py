@@ -9,8 +9,9 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .archive import Archive
+from .covariance import metric_hyper
 from .learning import Learner
-from .metric import MetricModel, measured
+from .metric import MetricModel, measured, observations
 from .outliers import Bulk
 from .runs import PRESENT, Runs
 
@@ -48,7 +49,9 @@ def _change_in_readings(archive: Archive, rows: NDArray[np.intp]) -> int | None:
     posterior = unchanged.members[0].posterior
     # The factor is triangular, so these are the errors in predicting each reading from those before it.
     errors = (posterior.factor @ (unchanged.warp(runs.values[:, 0]) - posterior.prior_mean))[present]
-    tests = (_step_scores(posterior, present), np.abs(errors))
+    # A fitted model can hide a change in short length scales, so the smooth one that fits start from looks too.
+    smooth = gp.Regression.of(metric_hyper(archive.problem, archive.tasks), observations(runs, 0, unchanged.warp))
+    tests = (_step_scores(posterior, present), _step_scores(smooth.posterior, present), np.abs(errors))
     places = {_peak(scores) for scores in tests if scores[_peak(scores)] > _SUSPICION}
     evidence = {
         change: _objective(_split(archive, change), rows).log_evidence(runs)
@@ -76,9 +79,12 @@ def _objective(archive: Archive, rows: NDArray[np.intp]) -> MetricModel:
 
 
 def _without_glitches(runs: Runs) -> Runs:
-    """A far reading with ordinary ones before and after it is no change."""
-    far = np.pad(Bulk.of(runs.values[:, 0]).is_far(runs.values[:, 0]), 1)
-    return runs[~far[1:-1] | far[:-2] | far[2:]]
+    """A far reading is no change, unless another on the same side comes within two runs of it."""
+    y = runs.values[:, 0]
+    bulk = Bulk.of(y)
+    side = np.pad(np.sign(y - bulk.low) * bulk.is_far(y), 2)
+    own, *around = (side[shift : shift + len(y)] for shift in (2, 0, 1, 3, 4))
+    return runs[(own == 0) | (own == around).any(axis=0)]
 
 
 def _step_scores(posterior: gp.Posterior, present: NDArray[np.intp]) -> Array:
