@@ -55,6 +55,11 @@ def test_there_is_no_scouting_before_the_top_or_with_care_or_drift(options):
     assert not len(scouted(finished(box(3), **options)))
 
 
+def test_a_peak_that_an_edit_has_ruled_out_starts_no_scouting():
+    narrowed = Space((Range(0.5, 1.0), Range(0.0, 1.0), Range(0.0, 1.0)))
+    assert not len(scouted(model_of(Problem(narrowed), finished(box(3)).history)))
+
+
 def test_a_plateau_is_no_finished_peak():
     settings = finished(box(3)).history.settings
     assert not len(scouted(model_of(Problem(box(3)), history_of(settings, bowl(settings).round(3)))))

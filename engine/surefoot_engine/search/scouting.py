@@ -31,8 +31,9 @@ def scout(situation: Situation) -> Plan | None:
     beliefs, problem, rng = situation.beliefs, situation.beliefs.problem, situation.rng
     if beliefs.focus or problem.acquisition != "expected_improvement" or problem.is_careful or not problem.is_steady:
         return None
+    is_open = problem.space.contains(beliefs.history.settings)
     # Equal readings count once, since a plateau is no peak.
-    losses, rows = np.unique(-beliefs.scores, return_index=True)
+    losses, rows = np.unique(np.where(is_open, -beliefs.scores, np.inf), return_index=True)
     rows, size = rows[np.isfinite(losses)], int(problem.space.free.sum())
     if len(rows) <= size + 3 or not _is_flat(losses[: len(rows)], size):
         return None
