@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from surefoot_engine.search import Categories, Problem, Space, bowl
+from surefoot_engine.search import Categories, Problem, Range, Space, bowl, strategy
 from surefoot_engine.search.bowl import Bowl
+from surefoot_engine.search.summit import summit
 from tests.search.helpers import ask, box, history_of, model_of
 
 
@@ -66,6 +67,16 @@ def test_a_fit_tells_whether_a_summit_is_worth_a_clients_wait():
     valley, noise = -(((settings - 0.4) @ rng.normal(size=(8, 8))) ** 2).sum(axis=1), rng.normal(size=60)
     fits = [model_of(Problem(box(8)), history_of(settings, values)).fit for values in (valley, noise)]
     assert [fit.record["may_have_valley"] for fit in fits] == [True, False]
+
+
+def test_a_peak_that_an_edit_has_ruled_out_has_no_summit(monkeypatch):
+    found = []
+    monkeypatch.setattr(strategy, "summit", lambda situation: found.append(summit(situation)))
+    settings = np.random.default_rng(0).random((60, 3))
+    history = history_of(settings, -((settings - 0.2) ** 2).sum(axis=1))
+    for space in (box(3), Space((Range(0.6, 1.0), *box(2).dimensions))):
+        ask(model_of(Problem(space, noisy=False), history))
+    assert [plan is not None for plan in found] == [True, False]
 
 
 def test_a_valley_is_followed_though_another_option_has_another():

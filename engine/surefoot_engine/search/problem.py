@@ -58,6 +58,11 @@ class Problem:
         return self.max_risk is not None or self.max_step is not None
 
     @property
+    def may_roam(self) -> bool:
+        """Whether trials may be chosen other than by the acquisition, in steps that no one has vouched for."""
+        return self.acquisition == "expected_improvement" and not self.is_careful
+
+    @property
     def is_steady(self) -> bool:
         """Whether every run is made under the same conditions."""
         return not (self.drift or len(self.context))

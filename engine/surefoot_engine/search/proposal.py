@@ -127,6 +127,9 @@ class Explorer:
         settings = space.settings(points)
         return settings[space.allows(settings) & (self._values(safety, space.points(settings)) > PLAUSIBLE)]
 
+    def plan(self, settings: Array, centre: Array) -> Plan:
+        return Plan(settings, self.region, centre, self.problem.space.settings(centre[None])[0])
+
     def inputs(self, points: Array) -> Array:
         return inputs(self.problem, points, self.context)
 

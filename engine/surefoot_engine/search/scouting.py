@@ -29,7 +29,7 @@ _REACH = 0.12
 def scout(situation: Situation) -> Plan | None:
     """If the best peak is finished, most trials either climb on from a lead or redraw some of the peak's settings."""
     beliefs, problem, rng = situation.beliefs, situation.beliefs.problem, situation.rng
-    if beliefs.focus or problem.acquisition != "expected_improvement" or problem.is_careful or not problem.is_steady:
+    if beliefs.focus or not (problem.may_roam and problem.is_steady):
         return None
     is_open = problem.space.contains(beliefs.history.settings)
     # Equal readings count once, since a plateau is no peak.
@@ -68,7 +68,7 @@ def _follow(situation: Situation, lead: Array) -> Plan:
     level = float(objective.mean(inputs(problem, lead[None], situation.context))[0])
     posteriors = [anticipating(each, explorer.busy) for each in objective.posteriors]
     ranked = explorer.ranked(Acquisition([Factor(posteriors, expected_improvement(level)), *safe.factors]), lead[None])
-    return _plan(explorer, explorer.vetted(problem.space.points(ranked[:1]), safe), lead)
+    return explorer.plan(explorer.vetted(problem.space.points(ranked[:1]), safe), lead)
 
 
 def _redraw(situation: Situation, peak: Array) -> Plan:
@@ -79,14 +79,10 @@ def _redraw(situation: Situation, peak: Array) -> Plan:
     is_redrawn[:, space.free] = rng.random((_DRAWS, space.free.sum())).argsort(axis=1) < count
     points = np.where(is_redrawn, explorer.region.sample(rng, _DRAWS), peak)
     room = cdist(explorer.inputs(points), situation.beliefs.runs.x).min(axis=1)
-    return _plan(explorer, explorer.vetted(points[np.argsort(-room)], overall_safety(situation)), peak)
+    return explorer.plan(explorer.vetted(points[np.argsort(-room)], overall_safety(situation)), peak)
 
 
 def _explorer(situation: Situation, centre: Array, reach: float) -> Explorer:
-    problem, busy = situation.beliefs.problem, situation.inputs_of(situation.busy)
+    problem = situation.beliefs.problem
     region = Region.around(problem, centre, min(reach, stride(situation))).within_steps(problem, centre)
-    return Explorer(problem, situation.context, region, situation.rng, busy, situation.clearance)
-
-
-def _plan(explorer: Explorer, settings: Array, centre: Array) -> Plan:
-    return Plan(settings, explorer.region, centre, explorer.problem.space.settings(centre[None])[0])
+    return situation.explorer(region)

@@ -8,6 +8,7 @@ import numpy as np
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
+from .proposal import Explorer, Region
 from .runs import inputs
 
 _MOST_BUSY = 64
@@ -48,6 +49,11 @@ class Situation:
         """How far a trial should keep from the busy ones. It shrinks as the study closes in."""
         size = len(self.beliefs.problem.space)
         return float(_CLEARANCE * np.sqrt(size) * min(1, 3 * size / (self.started + 1)))
+
+    def explorer(self, region: Region, effort: float = 1.0) -> Explorer:
+        """One that keeps clear of the busy trials."""
+        busy = self.inputs_of(self.busy)
+        return Explorer(self.beliefs.problem, self.context, region, self.rng, busy, self.clearance, effort)
 
     def inputs_of(self, trials: Array) -> Array:
         problem = self.beliefs.problem

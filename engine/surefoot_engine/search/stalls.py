@@ -35,9 +35,9 @@ def sweep(situation: Situation) -> Sweep | None:
     """The sweep that is under way. It is worked out from the results alone, so there is no state to keep or to lose."""
     beliefs = situation.beliefs
     problem, space, finished = beliefs.problem, beliefs.problem.space, len(beliefs.history.firsts)
-    can_anneal = problem.acquisition == "expected_improvement" and (space.free & (space.cell < 0.01)).any()
+    can_anneal = problem.may_roam and (space.free & (space.cell < 0.01)).any()
     # Where conditions vary, an old best reading that stays unbeaten is no sign of a stall.
-    if finished < _EARLIEST or not (can_anneal and problem.is_steady) or problem.is_careful:
+    if finished < _EARLIEST or not (can_anneal and problem.is_steady):
         return None
     scores, started = beliefs.trial_scores, finished + len(situation.running)
     trials = np.arange(max(finished - finished % _ROUND, _EARLIEST), finished + 1)

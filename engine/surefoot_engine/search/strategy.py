@@ -9,7 +9,7 @@ from .annealing import anneal
 from .closeup import close_up
 from .metric import MetricModel
 from .opening import is_opening, spread
-from .proposal import PLAUSIBLE, Explorer, Plan, Region, focus_reach
+from .proposal import PLAUSIBLE, Plan, Region, focus_reach
 from .runs import Runs, inputs
 from .safety import limit_factors, safety, stride
 from .scouting import scout
@@ -49,7 +49,7 @@ def plans(situation: Situation) -> Iterator[Plan]:
 
 
 def _pursue(situation: Situation) -> Plan:
-    beliefs, context, rng = situation.beliefs, situation.context, situation.rng
+    beliefs, rng = situation.beliefs, situation.rng
     problem, space = beliefs.problem, beliefs.problem.space
     is_focused = beliefs.focus is not None and beliefs.near.metrics[0] is not None and rng.random() < _FOCUSED_SHARE
     is_sparse = beliefs.sparse is not None and not is_focused
@@ -61,9 +61,9 @@ def _pursue(situation: Situation) -> Plan:
     centre = problem.home if problem.is_careful and not known.own[0] else known.points[0]
     reach = focus_reach(beliefs, centre) * rng.uniform(0.3, 1) if is_focused else stride(situation)
     region = Region.around(problem, centre, reach).within_steps(problem, centre)
-    safe = safety(situation, surrogate, known.points)
+    explorer = situation.explorer(region, _effort(situation))
+    safe, busy = safety(situation, surrogate, known.points), explorer.busy
 
-    busy = situation.inputs_of(situation.busy)
     # A sparse model's doubt about fine detail never shrinks, so it must be shown where it has just been.
     expected = np.concatenate([beliefs.runs.x[-24:], busy]) if is_sparse else busy
     posteriors = [anticipating(each, expected) for each in objective.posteriors]
@@ -71,7 +71,6 @@ def _pursue(situation: Situation) -> Plan:
         # What a running trial is expected to give counts as had, unless it is unlikely to come off.
         best = float(objective.mean(busy)[safe(busy) > PLAUSIBLE].max(initial=best))
 
-    explorer = Explorer(problem, context, region, rng, busy, situation.clearance, _effort(situation))
     if problem.acquisition == "thompson":
         settings = explorer.drawn(posteriors[rng.integers(len(posteriors))], safe, known.points[:3])
     else:
@@ -82,7 +81,7 @@ def _pursue(situation: Situation) -> Plan:
     if problem.acquisition == "expected_improvement" and len(settings) and not beliefs.focus:
         closer = close_up(situation, objective, safe, centre, space.points(settings[:1])[0])
         settings = np.concatenate([closer, settings])
-    return Plan(settings, region, centre, space.settings(centre[None])[0])
+    return explorer.plan(settings, centre)
 
 
 def _effort(situation: Situation) -> float:

@@ -1,6 +1,6 @@
 """A trial where the quadratic through the best readings peaks."""
 
-from .proposal import Explorer, Plan, Region
+from .proposal import Plan, Region
 from .safety import overall_safety
 from .situation import Situation
 from .valley import Valley, best_runs
@@ -22,7 +22,9 @@ def summit(situation: Situation) -> Plan | None:
     valley = Valley.through(problem, runs) if runs else None
     if not valley or valley.bowl.unexplained >= _UNEXPLAINED:
         return None
-    region, busy = Region.around(problem, valley.centre, 1.0), situation.inputs_of(situation.busy)
-    explorer = Explorer(problem, situation.context, region, rng, busy, situation.clearance)
+    best = beliefs.history.settings[valley.row]
+    if not problem.space.contains(best[None])[0]:
+        return None
+    explorer = situation.explorer(Region.around(problem, valley.centre, 1.0))
     settings = explorer.vetted(valley.step(_REACH * rng.uniform(0.3, 1))[None], overall_safety(situation))
-    return Plan(settings, region, valley.centre, beliefs.history.settings[valley.row])
+    return Plan(settings, explorer.region, valley.centre, best)

@@ -57,8 +57,7 @@ def best_runs(archive: Archive, scores: Array, breadth: float) -> Runs | None:
     They share the best one's options, since another option may lie in another valley.
     """
     problem, size = archive.problem, int(_moving(archive.problem).sum())
-    is_wanted = problem.acquisition == "expected_improvement" and not (problem.is_careful or len(problem.context))
-    if not is_wanted or size < 2 or len(scores) < _FEWEST:
+    if not problem.may_roam or len(problem.context) or size < 2 or len(scores) < _FEWEST:
         return None
     options = archive.history.settings[:, problem.space.categorical]
     rows = np.flatnonzero(np.isfinite(scores) & (options == options[scores.argmax()]).all(axis=1))
