@@ -54,7 +54,7 @@ def test_with_a_budget_long_sweeps_are_cut_to_fit(count, budget, left):
 
 
 def test_a_long_sweep_leaves_room_for_the_closing_repeats():
-    assert trials_left(stalled(187), budget=400) == 7 * (400 - 16 - 187) // 8
+    assert trials_left(stalled(187), budget=400) == 7 * (400 - 4 - 187) // 8
 
 
 def test_the_runs_of_one_trial_count_once():

@@ -65,12 +65,6 @@ def test_a_setting_that_falls_half_the_time_loses_to_a_steady_one():
     assert model_of(Problem(box(1)), history).recommend(NO_CONTEXT).setting == [0.8]
 
 
-def test_a_budget_ends_with_repeats():
-    rng = np.random.default_rng(0)
-    settings = search(Problem(box(2), budget=40), lambda x: bowl(x) + rng.normal(0, 0.05), 40).history.settings
-    assert (settings[:-1] == settings[-1]).all(axis=1).any()
-
-
 def test_the_search_keeps_away_from_where_trials_are_lost():
     settings = np.random.default_rng(0).uniform(0, 0.6, (12, 2))
     model, lost = model_of(Problem(box(2)), history_of(settings, settings.sum(axis=1))), []

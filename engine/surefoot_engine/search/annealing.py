@@ -15,6 +15,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
+from .blending import middle
 from .proposal import PLAUSIBLE, Plan, Region
 from .runs import inputs
 from .safety import overall_safety, stride
@@ -41,9 +42,7 @@ def anneal(situation: Situation, sweep: Sweep) -> Plan | None:
     trials = trials[np.argsort(-beliefs.trial_scores[trials], kind="stable")]
     points = beliefs.trial_points(trials)
 
-    parents = max(len(points) // 4, 1)
-    weights = np.log((parents + 0.5) / np.arange(1, parents + 1))
-    centre = points[0] + ~space.categorical * np.average(space.offsets(points[:parents], points[0]), 0, weights)
+    centre = middle(space, points[: max(len(points) // 4, 1)])
     region = Region.around(problem, centre, stride(situation))
     drawn = centre + ~space.categorical * rng.normal(0, step, (_CANDIDATES, len(space)))
     # A short step would round back to where it came from.

@@ -10,7 +10,9 @@ from .problem import Problem
 from .recommendation import rows_of, standings
 from .situation import Situation
 
-_CLOSING_SHARE = 0.04
+_CLOSING_SHARE = 0.01
+"""A repeat takes the place of a trial that might have done better, and four times as many cost more than they save."""
+_SMALLEST_BUDGET = 20
 _PROBE_EVERY = 20
 _MOST_PROBES = 6
 _LONG = 150
@@ -19,8 +21,9 @@ _ENOUGH = 6
 
 
 def closing_trials(problem: Problem) -> int:
-    """How many trials at the end of the budget go to repeats."""
-    return round(_CLOSING_SHARE * problem.budget) if problem.budget and problem.noisy else 0
+    """How many trials at the end of the budget may go to repeats."""
+    budget = problem.budget or 0
+    return max(int(_CLOSING_SHARE * budget), 1) if problem.noisy and budget >= _SMALLEST_BUDGET else 0
 
 
 def worth_repeating(situation: Situation) -> Array | None:
@@ -60,9 +63,9 @@ def _disputed(situation: Situation) -> int | None:
 
 
 def _finalist(situation: Situation) -> int | None:
-    """Whichever setting might be best, at the end of a budget and now and then in a long study.
+    """The recommendation, at the end of a budget if its lead is in doubt, and now and then in a long study.
 
-    At the end, a new find could not be told from luck. Among thousands of readings, the best are mostly luck.
+    Among thousands of readings, the best are mostly luck.
     """
     beliefs = situation.beliefs
     is_closing = situation.trials_left <= closing_trials(beliefs.problem)
@@ -73,10 +76,8 @@ def _finalist(situation: Situation) -> int | None:
         table = standings(beliefs, situation.context)
     except NoRecommendation:
         return None
-    if is_closing:
-        return int(table.runs.rows[np.argmax(table.worth + table.spread)])
     row = int(table.runs.rows[table.leader])
-    return row if _times_run(beliefs.history, row) < _ENOUGH else None
+    return row if (is_due or table.is_close) and _times_run(beliefs.history, row) < _ENOUGH else None
 
 
 def _probe(situation: Situation) -> int | None:

@@ -42,6 +42,13 @@ class Standings(NamedTuple):
     def leader(self) -> int:
         return int(np.argmax(self.worth - _DOUBT * self.spread))
 
+    @property
+    def is_close(self) -> bool:
+        """Whether another setting is within a standard deviation of the leader."""
+        leader, points = self.leader, self.runs.points
+        rivals = self.worth[(points != points[leader]).any(axis=1)]
+        return bool((rivals >= self.worth[leader] - self.spread[leader]).any())
+
 
 def recommend(beliefs: Beliefs, context: Array) -> Recommendation:
     history, table = beliefs.history, standings(beliefs, context)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .acquisition import Acquisition, Factor, Inward, Link, anticipating, chance, expected_improvement, tempered
 from .annealing import anneal
+from .blending import blend
 from .closeup import close_up
 from .metric import MetricModel
 from .opening import is_opening, spread
@@ -42,9 +43,11 @@ def plans(situation: Situation) -> Iterator[Plan]:
     # A search that crawls along a narrow valley looks stalled, so the summit keeps its turn during a sweep.
     if situation.started % _SUMMIT_EVERY == 0 and (peak := summit(situation)):
         yield peak
+    under_way = sweep(situation)
+    if not under_way and (between := blend(situation)):
+        yield between
     if away := scout(situation):
         yield away
-    under_way = sweep(situation)
     yield (under_way and anneal(situation, under_way)) or _pursue(situation)
 
 
