@@ -48,3 +48,21 @@ def test_an_exact_objective_does_not_make_a_noisy_metric_exact():
     history = history_of(settings, np.c_[bowl(settings), rng.normal(1, 0.3, 40)])
     prediction = model_of(Problem(box(2), limits=(Limit(high=5),)), history).recommend(NO_CONTEXT).prediction
     assert prediction.high[0, 1] - prediction.low[0, 1] > 0.1
+
+
+def test_the_best_of_many_readings_may_be_detail_before_anything_has_been_repeated():
+    held = []
+    for seed in range(20):
+        settings = np.random.default_rng(seed).random((40, 2))
+        chosen = model_of(Problem(box(2)), history_of(settings, rippled(settings, 0.1))).recommend(NO_CONTEXT)
+        held.append(holds(chosen.prediction, rippled(chosen.setting, 0.1)))
+    assert np.mean(held) >= 0.75
+
+
+def test_many_noisy_readings_still_pin_down_a_tried_setting():
+    rng = np.random.default_rng(0)
+    settings = rng.random((300, 1))
+    model = model_of(Problem(box(1)), history_of(settings, rng.normal(bowl(settings), 0.1)))
+    prediction = model.predict(settings, NO_CONTEXT)
+    assert np.median(prediction.high - prediction.low) < 0.1
+    assert holds(prediction, bowl(settings)).mean() > 0.9

@@ -18,6 +18,10 @@ INCREDIBLE = 3.0
 """How many standard deviations a reading may stand above its setting's true value."""
 
 _PRIOR_REPEATS = 0.7
+_UNPROVEN = 0.25
+"""The least share of a model's noise that is detail at a tried setting. A few repeats cannot rule so little out."""
+_UNPROVEN_CAP = 2.0
+"""In the model's own variances, so that many results still narrow an interval."""
 
 
 class Repeats(NamedTuple):
@@ -54,7 +58,7 @@ def lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mean
 
 
 def with_detail(beliefs: Beliefs, model: MetricModel, x: Array) -> gp.Prediction:
-    """The belief about the true value at x, on the warped scale, with as much detail as repeats have shown.
+    """The belief about the true value at x, on the warped scale, with the detail that repeats show or leave open.
 
     It adds to the doubt about an untried setting, and draws the mean of a tried one towards its own readings.
     """
@@ -62,11 +66,11 @@ def with_detail(beliefs: Beliefs, model: MetricModel, x: Array) -> gp.Prediction
     repeats = Repeats.of(model, runs, model.warp(runs.values[:, model.metric]))
     is_exact = beliefs.is_exact if model.metric == 0 else not beliefs.problem.noisy
     noise = 0.0 if is_exact else repeats.noise(model.noise)
-    if (detail := model.noise - noise) <= 0:
-        return gp.Prediction(mean, variance)
     tried = {row.tobytes(): index for index, row in enumerate(runs.x)}
     found = [tried.get(row.tobytes(), -1) for row in x]
     counts, averages = np.append(repeats.counts, 0)[found], np.append(repeats.averages, 0)[found]
+    unproven = (counts > 0) * np.minimum(_UNPROVEN * model.noise, _UNPROVEN_CAP * variance)
+    detail = np.maximum(model.noise - noise, unproven)
     share = counts * detail / np.maximum(counts * detail + noise, 1e-300)
     gap = averages - mean
     # The last term is for the doubt about the share itself, which rests on few repeats.
