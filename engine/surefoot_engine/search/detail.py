@@ -11,7 +11,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
-from .metric import MetricModel
+from .metric import MetricModel, observations
 from .runs import Runs
 
 INCREDIBLE = 3.0
@@ -63,15 +63,17 @@ def with_detail(beliefs: Beliefs, model: MetricModel, x: Array) -> gp.Prediction
     It adds to the doubt about an untried setting, and draws the mean of a tried one towards its own readings.
     """
     (mean, variance), runs = model.predict(x), model.trusted(beliefs.contenders)
-    repeats = Repeats.of(model, runs, model.warp(runs.values[:, model.metric]))
+    data = observations(runs, model.metric, model.warp)
+    repeats = Repeats.of(model, runs, data.y)
     is_exact = beliefs.is_exact if model.metric == 0 else not beliefs.problem.noisy
     noise = 0.0 if is_exact else repeats.noise(model.noise)
     tried = {row.tobytes(): index for index, row in enumerate(runs.x)}
     found = [tried.get(row.tobytes(), -1) for row in x]
-    counts, averages = np.append(repeats.counts, 0)[found], np.append(repeats.averages, 0)[found]
+    stated = Repeats.of(model, runs, data.variance * (not is_exact)).averages
+    counts, averages, stated = (np.append(each, 0)[found] for each in (repeats.counts, repeats.averages, stated))
     unproven = (counts > 0) * np.minimum(_UNPROVEN * model.noise, _UNPROVEN_CAP * variance)
     detail = np.maximum(model.noise - noise, unproven)
-    share = counts * detail / np.maximum(counts * detail + noise, 1e-300)
+    share = counts * detail / np.maximum(counts * detail + noise + stated, 1e-300)
     gap = averages - mean
     # The last term is for the doubt about the share itself, which rests on few repeats.
     return gp.Prediction(mean + share * gap, (1 - share) * ((1 - share) * variance + detail + share * gap**2))
