@@ -43,7 +43,6 @@ def _together(changes: Iterable[Change]) -> Iterator[None]:
         yield
 
 
-_NO_SWEEPS = patch.object(strategy, "sweep", lambda *_: None)
 _SLIGHT: dict[str, Change] = {
     "the trend": patch.object(Trend, "bounds", np.full((3, 2), -12.0)),
     "the narrow opening": patch.object(opening, "_REACH", 1.0),
@@ -71,13 +70,15 @@ STAGES = {
         seeds=16,
         without={
             "nothing": nullcontext(),
-            "sweeps": _NO_SWEEPS,
             "the quadratic's summit": patch.object(strategy, "summit", lambda *_: None),
             "the swell": patch.object(swell, "_LIMIT", 1e-9),
         },
     ),
     "long": Stage(
-        Setup(trials=2000), seeds=8, without={"nothing": nullcontext(), "sweeps": _NO_SWEEPS}, problems=VARIED
+        Setup(trials=2000),
+        seeds=8,
+        without={"nothing": nullcontext(), "sweeps": patch.object(strategy, "sweep", lambda *_: None)},
+        problems=VARIED,
     ),
     "flaky": Stage(
         Setup(trials=100),

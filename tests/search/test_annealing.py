@@ -28,66 +28,74 @@ def trials_left(history, running=0, **options):
     return under_way and under_way.left
 
 
-@pytest.mark.parametrize(("count", "left"), [(99, None), (100, 50), (149, 1), (150, None), (187, 250), (540, 597)])
-def test_ever_longer_sweeps_take_turns_with_the_ordinary_search(count, left):
+@pytest.mark.parametrize(("count", "left"), [(209, None), (210, 600), (809, 1), (810, None), (1010, None), (1011, 600)])
+def test_long_sweeps_take_turns_with_the_ordinary_search(count, left):
     assert trials_left(stalled(count)) == left
 
 
 def test_running_trials_count_towards_a_sweep():
-    assert trials_left(stalled(110), running=8) == 32
+    assert trials_left(stalled(220), running=8) == 582
 
 
 @pytest.mark.parametrize(
     ("count", "budget", "left"),
     [
-        (100, 130, 50),
-        (100, 500, 50),
-        (187, 347, 140),
-        (187, 200, 50),
-        (100, 960, 600),
-        (700, 960, None),
-        (800, 960, 140),
+        (100, 500, None),
+        (210, 370, 140),
+        (210, 2000, 600),
+        (350, 370, None),
+        (99, 140, None),
+        (100, 140, 35),
+        (100, 120, None),
+        (110, 180, None),
+        (118, 180, 54),
     ],
 )
-def test_with_a_budget_long_sweeps_are_cut_to_fit(count, budget, left):
+def test_with_a_budget_sweeps_are_cut_to_fit_and_a_shorter_one_needs_a_shorter_stall(count, budget, left):
     assert trials_left(stalled(count), budget=budget, noisy=False) == left
 
 
 def test_a_long_sweep_leaves_room_for_the_closing_repeats():
-    assert trials_left(stalled(187), budget=400) == 7 * (400 - 4 - 187) // 8
+    assert trials_left(stalled(210), budget=400) == 7 * (400 - 4 - 210) // 8
 
 
 def test_the_runs_of_one_trial_count_once():
     history = stalled(330)
-    assert trials_left(replace(history, trial_ids=np.repeat(np.arange(1, 111), 3))) == 40
+    assert trials_left(replace(history, trial_ids=np.repeat(np.arange(1, 111), 3)), budget=140, noisy=False) == 25
 
 
 def test_a_search_that_is_still_improving_is_left_alone():
-    history = stalled(120)
-    assert trials_left(history_of(history.settings, np.arange(120.0))) is None
+    history = stalled(300)
+    assert trials_left(history_of(history.settings, np.arange(300.0))) is None
+
+
+def test_a_lucky_reading_that_stands_for_a_while_is_not_a_stall():
+    readings = np.arange(380.0)
+    readings[250] = 400
+    assert trials_left(history_of(stalled(380).settings, readings)) is None
 
 
 def test_an_imported_survey_is_not_a_stall():
-    settings = np.random.default_rng(0).random((120, 3))
+    settings = np.random.default_rng(0).random((220, 3))
     settings[9] = 0.3
     assert trials_left(history_of(settings, bowl(settings))) is None
 
 
 @pytest.mark.parametrize("options", [{"max_risk": 0.05}, {"drift": True}, {"acquisition": "thompson"}])
 def test_some_studies_never_sweep(options):
-    assert trials_left(stalled(120), **options) is None
+    assert trials_left(stalled(220), **options) is None
 
 
-def test_a_peak_too_fine_for_the_model_is_climbed():
+def test_a_peak_too_fine_for_the_model_is_climbed_before_the_budget_ends():
     def rippled(x):
         return 10 * bowl(x) + 0.1 * (np.cos(2 * np.pi * (x - 0.3) / 0.05) - 1).sum(axis=-1)
 
-    best = search(Problem(box(8)), rippled, 160).recommend(NO_CONTEXT).setting
+    best = search(Problem(box(8), budget=160), rippled, 160).recommend(NO_CONTEXT).setting
     assert np.cos(2 * np.pi * (best - 0.3) / 0.05).mean() > 0.9
 
 
 def test_the_summit_of_a_quadratic_is_tried_during_a_sweep():
-    history = stalled(200)
+    history = stalled(220)
     history = history_of(history.settings, bowl(history.settings, 0.302))
     assert trials_left(history, noisy=False)
     asked = ask(model_of(Problem(box(3), noisy=False), history), 4)
@@ -101,18 +109,18 @@ def test_repeats_of_the_best_setting_do_not_hold_a_long_sweep_back(monkeypatch):
     sweep_trials = rng.normal(0.7, 0.03, (180, 3))
     values = bowl(sweep_trials, 0.7) - 0.005
     sweep_trials[::4], values[::4] = rng.normal(0.3, 0.005, (45, 3)), -0.001
-    before = stalled(100)
+    before = stalled(210)
     history = history_of([*before.settings, *sweep_trials], [*before.metrics[:, 0], *values])
-    asked = ask(model_of(Problem(box(3), noisy=False, budget=1000), history), 4)
+    asked = ask(model_of(Problem(box(3), noisy=False), history), 4)
     assert np.abs(asked - 0.7).max() < 0.2
 
 
 def test_a_sweep_stays_in_the_space_and_goes_round_a_phase():
     space = Space((Range(0.0, 1.0, periodic=True), Range(0.0, 1.0), Range(1.0, 5.0, step=1.0), Categories(3)))
     rng = np.random.default_rng(0)
-    offsets = rng.normal(0, 0.02, (200, 2)) * (np.arange(200) != 9)[:, None]
-    settings = np.column_stack([offsets[:, 0] % 1, np.abs(offsets[:, 1]), np.full((200, 2), 2.0)])
-    asked = ask(model_of(Problem(space, noisy=False), history_of(settings, bowl(offsets, 0.0))), 32)
+    offsets = rng.normal(0, 0.02, (220, 2)) * (np.arange(220) != 9)[:, None]
+    settings = np.column_stack([offsets[:, 0] % 1, np.abs(offsets[:, 1]), np.full((220, 2), 2.0)])
+    asked = ask(model_of(Problem(space, noisy=False, budget=400), history_of(settings, bowl(offsets, 0.0))), 32)
     assert space.contains(asked).all()
     assert len(np.unique(asked, axis=0)) == 32
     assert space.gaps(asked, settings[9])[:, :2].max() < 0.25

@@ -1,6 +1,5 @@
 """When the search has stopped improving, and for how long it should then anneal."""
 
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +12,19 @@ from .problem import Problem
 from .situation import Situation
 
 _EARLIEST = 100
-_PATIENCE = (30, 100)
 _NOTABLE = 0.05
 """Progress is a gain of this share of what the latter half of the study gained."""
-_LENGTHS = (50, 250, 600)
+_SHORTEST, _LONGEST = 25, 600
+_PATIENCE, _MOST_PATIENCE = 2, 200
+"""The trials without progress that make a stall: so many for each of the sweep's, up to a limit.
+
+A lucky reading can stay unbeaten for a hundred trials while the search climbs on.
+"""
 _BUDGET_SHARE = 0.875
 """Of the trials that are left. With the rest, the ordinary search climbs on from the best result, old or new."""
 _ROUND = 4096
 """The schedule of sweeps starts again after this many trials, so that only a few need to be replayed."""
-_HUDDLE = 0.2
+_HUDDLE, _HUDDLERS = 0.2, 30
 
 
 class Sweep(NamedTuple):
@@ -41,48 +44,42 @@ def sweep(situation: Situation) -> Sweep | None:
         return None
     scores, started = beliefs.trial_scores, finished + len(situation.running)
     trials = np.arange(max(finished - finished % _ROUND, _EARLIEST), finished + 1)
-    stalls = trials[_is_stalled(scores, trials)]
-    for earlier in count():
-        if not len(stalls):
+    lengths = _lengths(problem, trials)
+    patience = np.minimum(_PATIENCE * lengths, _MOST_PATIENCE)
+    is_due = (lengths >= _SHORTEST) & _is_stalled(scores, trials, patience)
+    start = end = 0
+    while end <= started:
+        is_due &= trials - patience > end
+        if not is_due.any():
             return None
-        start = int(stalls[0])
-        end = start + _length(problem, start, earlier)
-        if started < end:
-            break
-        stalls = stalls[stalls >= end + _patience(end)]
+        start = int(trials[is_due][0])
+        end = start + int(lengths[is_due][0])
     best = int(np.argmax(scores[:start]))
     if not _is_huddled(situation, best, start):
         return None
     return Sweep(np.append(best, np.arange(start, finished)), end - started)
 
 
-def _length(problem: Problem, start: int, earlier: int) -> int:
+def _lengths(problem: Problem, starts: NDArray[np.intp]) -> NDArray[np.intp]:
     """Long sweeps find the best hills, but only pay if they are finished. So if the end is known, they are cut to fit.
 
-    The short one still comes first, unless there is room for the longest.
+    Short ones are only for an ending: they climb one peak so closely that a first look at any other cannot beat it.
     """
-    if problem.budget is None:
-        return _LENGTHS[min(earlier, len(_LENGTHS) - 1)]
-    shortest, *_, longest = _LENGTHS
-    room = int(_BUDGET_SHARE * (problem.budget - closing_trials(problem) - start))
-    return min(max(room, shortest), longest) if earlier or room >= longest else shortest
+    room = np.inf if problem.budget is None else problem.budget - closing_trials(problem)
+    return np.asarray(np.clip(_BUDGET_SHARE * (room - starts), 0, _LONGEST), dtype=np.intp)
 
 
-def _patience(trials: NDArray[np.intp] | int) -> NDArray[np.intp]:
-    return np.asarray(np.clip(trials // 4, *_PATIENCE))
-
-
-def _is_stalled(scores: Array, trials: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """For each count of trials, whether the latest of them brought no progress."""
+def _is_stalled(scores: Array, trials: NDArray[np.intp], patience: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """For each count of trials, whether the latest `patience` of them brought no progress."""
     best = np.maximum.accumulate(scores)
-    now, lately, halfway = best[trials - 1], best[trials - 1 - _patience(trials)], best[trials // 2]
+    now, lately, halfway = best[trials - 1], best[np.maximum(trials - 1 - patience, 0)], best[trials // 2]
     return np.asarray(np.isfinite(halfway) & (lately >= (1 - _NOTABLE) * now + _NOTABLE * halfway))
 
 
 def _is_huddled(situation: Situation, best: int, start: int) -> bool:
     """Whether the trials before a stall lay around a best that is still open. Those of an imported survey do not."""
     history, space = situation.beliefs.history, situation.beliefs.problem.space
-    points = situation.beliefs.trial_points(np.append(best, np.arange(start - _PATIENCE[0], start)))
+    points = situation.beliefs.trial_points(np.append(best, np.arange(start - _HUDDLERS, start)))
     offsets = space.offsets(points[1:], points[0])[:, space.free & ~space.categorical]
     is_open = space.contains(history.settings[history.firsts[[best]]])[0]
     return bool(is_open and np.median((offsets**2).mean(axis=1)) < _HUDDLE**2)
