@@ -66,3 +66,18 @@ def test_many_noisy_readings_still_pin_down_a_tried_setting():
     prediction = model.predict(settings, NO_CONTEXT)
     assert np.median(prediction.high - prediction.low) < 0.1
     assert holds(prediction, bowl(settings)).mean() > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_repeat_with_a_large_stated_error_does_not_lift_the_runner_up(seed):
+    rng = np.random.default_rng(seed)
+    tried = rng.random((80, 2))
+    readings = bowl(tried) + rng.normal(0, 0.03, 80)
+    order = np.argsort(readings)
+    # Repeats of poor settings show that most of the scatter is detail, so a setting's own readings count.
+    again, runner_up = np.tile(order[:8], 5), order[-2]
+    repeated = [*(readings[again] + rng.normal(0, 1e-3, 40)), readings[runner_up] + 0.04]
+    history = history_of([*tried, *tried[again], tried[runner_up]], [*readings, *repeated])
+    history.stderr[-1] = 1.0
+    before, after = (model_of(Problem(box(2)), each).recommend(NO_CONTEXT) for each in (history[:-1], history))
+    assert after.trial_id == before.trial_id

@@ -25,10 +25,14 @@ _UNPROVEN_CAP = 2.0
 
 
 class Repeats(NamedTuple):
-    """For each run, how many trusted runs its setting has and their average. Then the scatter about those averages."""
+    """For each run, how many trusted runs its setting has, their average and their mean stated variance.
+
+    Then the scatter about those averages.
+    """
 
     counts: Array
     averages: Array
+    stated: Array
     squares: float
     freedom: float
 
@@ -36,9 +40,12 @@ class Repeats(NamedTuple):
     def of(cls, model: MetricModel, runs: Runs, values: Array) -> Self:
         trusted, groups = ~np.isin(runs.rows, model.aside), runs.repeats
         counts = np.bincount(groups, trusted).astype(float)[groups]
-        averages = np.bincount(groups, trusted * values)[groups] / np.maximum(counts, 1)
+        variances = observations(runs, model.metric, model.warp).variance
+        averages, stated = (
+            np.bincount(groups, trusted * each)[groups] / np.maximum(counts, 1) for each in (values, variances)
+        )
         squares, freedom = trusted @ (values - averages) ** 2, trusted @ (1 - 1 / np.maximum(counts, 1))
-        return cls(counts, averages, float(squares), float(freedom))
+        return cls(counts, averages, stated, float(squares), float(freedom))
 
     def noise(self, guess: float) -> float:
         """The variance of the true noise: the guess, until repeats outweigh it."""
@@ -52,9 +59,9 @@ def lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mean
         return repeats.averages
     # Fine detail does not stand out this far, and nothing else vouches for a reading that was never repeated.
     is_credible = (repeats.counts > 1) | (repeats.averages <= INCREDIBLE * np.sqrt(objective.noise))
-    noise = repeats.noise(objective.noise / 2) + (runs.stderr[:, 0] * objective.warp.slope(runs.values[:, 0])) ** 2
-    detail = repeats.counts * np.maximum(objective.noise - noise, 0)
-    return np.asarray(is_credible * repeats.averages * detail / (detail + noise))
+    noise = repeats.noise(objective.noise / 2)
+    share = _revealed(repeats.counts, np.maximum(objective.noise - noise, 0), noise + repeats.stated)
+    return np.asarray(is_credible * repeats.averages * share)
 
 
 def with_detail(beliefs: Beliefs, model: MetricModel, x: Array) -> gp.Prediction:
@@ -63,17 +70,19 @@ def with_detail(beliefs: Beliefs, model: MetricModel, x: Array) -> gp.Prediction
     It adds to the doubt about an untried setting, and draws the mean of a tried one towards its own readings.
     """
     (mean, variance), runs = model.predict(x), model.trusted(beliefs.contenders)
-    data = observations(runs, model.metric, model.warp)
-    repeats = Repeats.of(model, runs, data.y)
+    repeats = Repeats.of(model, runs, model.warp(runs.values[:, model.metric]))
     is_exact = beliefs.is_exact if model.metric == 0 else not beliefs.problem.noisy
     noise = 0.0 if is_exact else repeats.noise(model.noise)
     tried = {row.tobytes(): index for index, row in enumerate(runs.x)}
     found = [tried.get(row.tobytes(), -1) for row in x]
-    stated = Repeats.of(model, runs, data.variance * (not is_exact)).averages
-    counts, averages, stated = (np.append(each, 0)[found] for each in (repeats.counts, repeats.averages, stated))
+    counts, averages, stated = np.pad([repeats.counts, repeats.averages, repeats.stated], ((0, 0), (0, 1)))[:, found]
     unproven = (counts > 0) * np.minimum(_UNPROVEN * model.noise, _UNPROVEN_CAP * variance)
     detail = np.maximum(model.noise - noise, unproven)
-    share = counts * detail / np.maximum(counts * detail + noise + stated, 1e-300)
+    share = _revealed(counts, detail, 0.0 if is_exact else noise + stated)
     gap = averages - mean
     # The last term is for the doubt about the share itself, which rests on few repeats.
     return gp.Prediction(mean + share * gap, (1 - share) * ((1 - share) * variance + detail + share * gap**2))
+
+
+def _revealed(counts: Array, detail: Array, noise: Array | float) -> Array:
+    return np.asarray(counts * detail / np.maximum(counts * detail + noise, 1e-300))
