@@ -17,8 +17,8 @@ from benchmarks.suite.problems import VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
 
-BUDGETS = {50: (48, 150), 150: (48, 150), 400: (8, 2000), 1000: (8, 2000)}
-"""The seeds for each, and the length of the untold runs. Those are cut short, so other tables' runs will do."""
+BUDGETS = {50: (48, 150), 100: (48, 150), 150: (48, 150), 400: (24, 400), 1000: (8, 1000)}
+"""The seeds for each, and the length of the untold runs. Those are cut short, so budgets can share them."""
 
 
 def main() -> None:

@@ -38,20 +38,9 @@ def test_running_trials_count_towards_a_sweep():
 
 
 @pytest.mark.parametrize(
-    ("count", "budget", "left"),
-    [
-        (100, 500, None),
-        (210, 370, 140),
-        (210, 2000, 600),
-        (350, 370, None),
-        (99, 140, None),
-        (100, 140, 35),
-        (100, 120, None),
-        (110, 180, None),
-        (118, 180, 54),
-    ],
+    ("count", "budget", "left"), [(100, 500, None), (210, 370, 140), (210, 2000, 600), (700, 770, None)]
 )
-def test_with_a_budget_sweeps_are_cut_to_fit_and_a_shorter_one_needs_a_shorter_stall(count, budget, left):
+def test_with_a_budget_long_sweeps_are_cut_to_fit(count, budget, left):
     assert trials_left(stalled(count), budget=budget, noisy=False) == left
 
 
@@ -60,8 +49,37 @@ def test_a_long_sweep_leaves_room_for_the_closing_repeats():
 
 
 def test_the_runs_of_one_trial_count_once():
-    history = stalled(330)
-    assert trials_left(replace(history, trial_ids=np.repeat(np.arange(1, 111), 3)), budget=140, noisy=False) == 25
+    history = stalled(220)
+    runs = history_of(np.repeat(history.settings, 3, axis=0), np.repeat(history.metrics, 3, axis=0))
+    assert trials_left(replace(runs, trial_ids=np.repeat(history.trial_ids, 3))) == 590
+
+
+def rough(count, depth=0.01, noise=0.0, astray=0.0):
+    """Trials on a rippled bowl, ten of them repeats. The first 70 lie `astray` of its top."""
+    settings = stalled(count).settings
+    settings[:70] += astray
+    settings[20:30] = settings[10:20]
+    readings = bowl(settings) + depth * np.sin(1e5 * settings.sum(axis=1))
+    return history_of(settings, np.random.default_rng(1).normal(readings, noise))
+
+
+@pytest.mark.parametrize(("count", "left"), [(99, None), (100, 30), (129, 1), (130, None)])
+def test_a_budget_on_rough_ground_closes_with_a_short_sweep(count, left):
+    assert trials_left(rough(count, noise=0.001), budget=135) == left
+
+
+@pytest.mark.parametrize(
+    ("history", "budget"),
+    [
+        (rough(100), None),
+        (rough(100, depth=0.0, noise=0.01), 135),
+        (rough(100, astray=0.25), 135),
+        (rough(50), 85),
+    ],
+    ids=["no budget", "noise", "still gaining", "short study"],
+)
+def test_other_studies_have_no_closing_sweep(history, budget):
+    assert trials_left(history, budget=budget) is None
 
 
 def test_a_search_that_is_still_improving_is_left_alone():

@@ -18,6 +18,7 @@ INCREDIBLE = 3.0
 """How many standard deviations a reading may stand above its setting's true value."""
 
 _PRIOR_REPEATS = 0.7
+_UNDERSTATED = 2.5
 _UNPROVEN = 0.25
 """The least share of a model's noise that is detail at a tried setting. A few repeats cannot rule so little out."""
 _UNPROVEN_CAP = 2.0
@@ -62,6 +63,14 @@ def lasting_residuals(beliefs: Beliefs, objective: MetricModel, runs: Runs, mean
     noise = repeats.noise(objective.noise / 2)
     share = _revealed(repeats.counts, np.maximum(objective.noise - noise, 0), noise + repeats.stated)
     return np.asarray(is_credible * repeats.averages * share)
+
+
+def proven_detail(beliefs: Beliefs, objective: MetricModel) -> float:
+    """The standard deviation of the detail that remains even if a few repeats have understated the true noise."""
+    runs = objective.trusted(beliefs.contenders)
+    repeats = Repeats.of(objective, runs, objective.warp(runs.values[:, 0]))
+    noise = 0.0 if beliefs.is_exact else _UNDERSTATED * repeats.noise(objective.noise / 2)
+    return float(np.sqrt(max(objective.noise - noise, 0)))
 
 
 def with_detail(beliefs: Beliefs, model: MetricModel, x: Array) -> gp.Prediction:

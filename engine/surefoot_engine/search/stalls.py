@@ -1,4 +1,4 @@
-"""When the search has stopped improving, and for how long it should then anneal."""
+"""When a sweep promises more than the ordinary search, and how long it should be."""
 
 from typing import NamedTuple
 
@@ -7,24 +7,24 @@ from numpy.typing import NDArray
 
 from surefoot_engine.gp import Array
 
+from .beliefs import Beliefs
 from .confirmation import closing_trials
-from .problem import Problem
+from .detail import proven_detail
 from .situation import Situation
 
-_EARLIEST = 100
+_EARLIEST = 60
+_PATIENCE = 200
+"""A lucky reading can stay unbeaten for a hundred trials while the search climbs on."""
 _NOTABLE = 0.05
 """Progress is a gain of this share of what the latter half of the study gained."""
-_SHORTEST, _LONGEST = 25, 600
-_PATIENCE, _MOST_PATIENCE = 2, 200
-"""The trials without progress that make a stall: so many for each of the sweep's, up to a limit.
-
-A lucky reading can stay unbeaten for a hundred trials while the search climbs on.
-"""
+_SHORTEST, _LONGEST = 30, 600
 _BUDGET_SHARE = 0.875
 """Of the trials that are left. With the rest, the ordinary search climbs on from the best result, old or new."""
 _ROUND = 4096
 """The schedule of sweeps starts again after this many trials, so that only a few need to be replayed."""
-_HUDDLE, _HUDDLERS = 0.2, 30
+_RIPPLES = 3.0
+"""What a closing sweep is taken to gain, in standard deviations of the fine detail."""
+_HUDDLE = 0.2
 
 
 class Sweep(NamedTuple):
@@ -40,46 +40,59 @@ def sweep(situation: Situation) -> Sweep | None:
     problem, space, finished = beliefs.problem, beliefs.problem.space, len(beliefs.history.firsts)
     can_anneal = problem.may_roam and (space.free & (space.cell < 0.01)).any()
     # Where conditions vary, an old best reading that stays unbeaten is no sign of a stall.
-    if finished < _EARLIEST or not (can_anneal and problem.is_steady):
+    if finished <= _EARLIEST or not (can_anneal and problem.is_steady):
         return None
-    scores, started = beliefs.trial_scores, finished + len(situation.running)
-    trials = np.arange(max(finished - finished % _ROUND, _EARLIEST), finished + 1)
-    lengths = _lengths(problem, trials)
-    patience = np.minimum(_PATIENCE * lengths, _MOST_PATIENCE)
-    is_due = (lengths >= _SHORTEST) & _is_stalled(scores, trials, patience)
-    start = end = 0
-    while end <= started:
-        is_due &= trials - patience > end
-        if not is_due.any():
-            return None
-        start = int(trials[is_due][0])
-        end = start + int(lengths[is_due][0])
-    best = int(np.argmax(scores[:start]))
-    if not _is_huddled(situation, best, start):
+    started = finished + len(situation.running)
+    if not (span := _after_stall(beliefs, started) or _closing(beliefs, started)):
         return None
-    return Sweep(np.append(best, np.arange(start, finished)), end - started)
+    best = int(np.argmax(beliefs.trial_scores[: span.start]))
+    if not _is_huddled(beliefs, best, span.start):
+        return None
+    return Sweep(np.append(best, np.arange(span.start, finished)), span.stop - started)
 
 
-def _lengths(problem: Problem, starts: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Long sweeps find the best hills, but only pay if they are finished. So if the end is known, they are cut to fit.
-
-    Short ones are only for an ending: they climb one peak so closely that a first look at any other cannot beat it.
-    """
+def _after_stall(beliefs: Beliefs, started: int) -> range | None:
+    """Long sweeps find the best hills, but only pay if they are finished. So a budget cuts them to fit."""
+    problem, finished = beliefs.problem, len(beliefs.history.firsts)
+    starts = np.arange(max(finished - finished % _ROUND, _PATIENCE + 1), finished + 1)
     room = np.inf if problem.budget is None else problem.budget - closing_trials(problem)
-    return np.asarray(np.clip(_BUDGET_SHARE * (room - starts), 0, _LONGEST), dtype=np.intp)
+    lengths = np.minimum(_BUDGET_SHARE * (room - starts), _LONGEST).astype(np.intp)
+    is_due = (lengths >= _SHORTEST) & _is_stalled(beliefs.trial_scores, starts)
+    while is_due.any():
+        start, end = int(starts[is_due][0]), int((starts + lengths)[is_due][0])
+        if started < end:
+            return range(start, end)
+        is_due &= starts > end + _PATIENCE
+    return None
 
 
-def _is_stalled(scores: Array, trials: NDArray[np.intp], patience: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """For each count of trials, whether the latest `patience` of them brought no progress."""
+def _is_stalled(scores: Array, trials: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """For each count of trials, whether the latest of them brought no progress."""
     best = np.maximum.accumulate(scores)
-    now, lately, halfway = best[trials - 1], best[np.maximum(trials - 1 - patience, 0)], best[trials // 2]
+    now, lately, halfway = best[trials - 1], best[trials - 1 - _PATIENCE], best[trials // 2]
     return np.asarray(np.isfinite(halfway) & (lately >= (1 - _NOTABLE) * now + _NOTABLE * halfway))
 
 
-def _is_huddled(situation: Situation, best: int, start: int) -> bool:
-    """Whether the trials before a stall lay around a best that is still open. Those of an imported survey do not."""
-    history, space = situation.beliefs.history, situation.beliefs.problem.space
-    points = situation.beliefs.trial_points(np.append(best, np.arange(start - _HUDDLERS, start)))
+def _closing(beliefs: Beliefs, started: int) -> range | None:
+    """A short sweep at the end of a budget, if fine detail promises more than as many ordinary trials last gained.
+
+    It comes last, because it climbs one peak so closely that a first look at any other cannot beat it.
+    """
+    problem, objective, scores = beliefs.problem, beliefs.near.metrics[0], beliefs.trial_scores
+    if problem.budget is None or not objective:
+        return None
+    start = problem.budget - closing_trials(problem) - round(_SHORTEST / _BUDGET_SHARE)
+    if not (_EARLIEST < start <= len(scores) and started < start + _SHORTEST):
+        return None
+    before, now = scores[: start - _SHORTEST].max(), scores[:start].max()
+    gained = np.diff(objective.warp(np.array([before, now])))[0] if np.isfinite(before) else np.inf
+    return range(start, start + _SHORTEST) if _RIPPLES * proven_detail(beliefs, objective) > gained else None
+
+
+def _is_huddled(beliefs: Beliefs, best: int, start: int) -> bool:
+    """Whether the trials before a sweep lay around a best that is still open. Those of an imported survey do not."""
+    history, space = beliefs.history, beliefs.problem.space
+    points = beliefs.trial_points(np.append(best, np.arange(start - _SHORTEST, start)))
     offsets = space.offsets(points[1:], points[0])[:, space.free & ~space.categorical]
     is_open = space.contains(history.settings[history.firsts[[best]]])[0]
     return bool(is_open and np.median((offsets**2).mean(axis=1)) < _HUDDLE**2)

@@ -130,7 +130,7 @@ def _improvement(situation: Situation, objective: MetricModel, best: float) -> L
         return chance(best)
     # In many dimensions a model fitted to few results is too sure of itself, and its steps are too short.
     widening = 1 + _WIDENING * min(problem.space.free.sum() / 15, 1)
-    if problem.budget:
-        # Explore while there is time to use a find, and then exploit.
+    if problem.budget and situation.beliefs.is_exact:
+        # Explore while there is time to use a find, and then exploit. Noise would hide what the shorter steps gain.
         widening *= np.interp(situation.trials_left / problem.budget, [0.1, 0.3], [0.5, 1.0])
     return expected_improvement(best, widening)
