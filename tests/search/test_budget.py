@@ -75,3 +75,11 @@ def test_a_clear_leader_is_not_repeated():
     settings = around_a_peak(size=2)
     model = model_of(Problem(box(2), budget=49), history_of(settings, settings.sum(axis=1)))
     assert not is_among(ask(model)[0], settings)
+
+
+@pytest.mark.parametrize("noisy", [True, False])
+def test_late_steps_change_with_a_budget_only_where_there_is_no_noise(noisy):
+    settings = around_a_peak(49)
+    history = history_of(settings, bowl(settings))
+    told, untold = (ask(model_of(Problem(box(6), noisy=noisy, budget=budget), history)) for budget in (55, None))
+    assert np.array_equal(told, untold) == noisy
