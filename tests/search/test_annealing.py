@@ -75,8 +75,9 @@ def test_a_budget_on_rough_ground_closes_with_a_short_sweep(count, left):
         (rough(100, depth=0.0, noise=0.01), 135),
         (rough(100, astray=0.25), 135),
         (rough(50), 85),
+        (rough(70), 85),
     ],
-    ids=["no budget", "noise", "still gaining", "short study"],
+    ids=["no budget", "noise", "still gaining", "short study", "end of a short study"],
 )
 def test_other_studies_have_no_closing_sweep(history, budget):
     assert trials_left(history, budget=budget) is None
