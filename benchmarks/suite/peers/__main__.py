@@ -12,7 +12,7 @@ PLAN = [  # peer, problems, seeds, setup
     *((peer, list(half), 16, Setup()) for half in (TUNE, HELD_OUT) for peer in OPTUNA),
     *((peer, ["quadruped", "cheetah", "ant", "hopper"], 48, Setup()) for peer in OPTUNA),
     ("ax", ["quadruped"], 5, Setup()),
-    ("optuna_gp", ["quadruped_limited"], 16, Setup()),
+    ("optuna_gp", ["quadruped_limited"], 48, Setup()),
     ("optuna_cmaes", list(VARIED), 8, Setup(trials=2000)),
     ("optuna_cmaes", ["cheetah", "rastrigin"], 16, Setup(trials=2000)),
     ("optuna_tpe", list(VARIED), 3, Setup(trials=2000)),
