@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from surefoot_engine.search import Limit, NoRecommendation, Problem, Range, Space, strategy
+from surefoot_engine.search import Limit, NoRecommendation, Problem, Range, Space
 from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of, search
 
 
@@ -227,14 +227,3 @@ def test_a_glitch_that_its_repeat_refutes_is_set_aside_beside_a_worse_one():
     values[high], values[low] = values.max() + width, values.min() - width
     model = model_of(Problem(box(2)), history_of(settings, values))
     assert set(model.diagnostics().outlier_ids) == {low + 1, high + 1}
-
-
-def test_only_a_space_without_a_phase_is_pulled_from_its_ends(monkeypatch):
-    settings = np.random.default_rng(0).uniform(0.2, 0.8, (13, 3))
-    history = history_of(settings, bowl(settings, 0.7))
-    spaces = box(3), Space((Range(0.0, 1.0), Range(0.0, 1.0), Range(0.0, 1.0, periodic=True)))
-    plain, gait = (ask(model_of(Problem(space), history)) for space in spaces)
-    monkeypatch.setattr(strategy, "_INWARD", 0.0)
-    free_plain, free_gait = (ask(model_of(Problem(space), history)) for space in spaces)
-    assert np.abs(plain - 0.5).max() < np.abs(free_plain - 0.5).max()
-    assert np.array_equal(gait, free_gait)

@@ -116,14 +116,9 @@ def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel,
 
 
 def _inward(situation: Situation) -> Inward:
-    """A fading reluctance to go to the ends of ranges. The model's doubt is largest there, but the best seldom is.
-
-    A space with a phase is taken for a gait, which is the exception: its best amplitudes often do lie at an end.
-    """
-    problem = situation.beliefs.problem
-    space, weights = problem.space, np.zeros(len(problem.groups) + 1)
-    if not space.periodic.any():
-        weights[: len(space.has_ends)] = space.has_ends * _INWARD / (10 + situation.started)
+    """A fading reluctance to go to the ends of ranges. The model's doubt is largest there, but the best seldom is."""
+    has_ends, weights = situation.beliefs.problem.space.has_ends, np.zeros(len(situation.beliefs.problem.groups) + 1)
+    weights[: len(has_ends)] = has_ends * _INWARD / (10 + situation.started)
     return Inward(weights)
 
 
