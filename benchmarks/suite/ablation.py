@@ -109,11 +109,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("stage", choices=list(STAGES))
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, help="instead of the stage's own number")
     args = parser.parse_args()
     stage = STAGES[args.stage]
     for name, change in stage.without.items():
         with change:
-            run_missing(Surefoot, stage.problems, stage.seeds, stage.setup, args.folder / name)
+            run_missing(Surefoot, stage.problems, args.seeds or stage.seeds, stage.setup, args.folder / name)
     print("\n".join(table(args.folder, stage)))
 
 

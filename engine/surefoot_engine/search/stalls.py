@@ -10,6 +10,7 @@ from surefoot_engine.gp import Array
 from .beliefs import Beliefs
 from .confirmation import closing_trials
 from .detail import proven_detail
+from .problem import Problem
 from .situation import Situation
 
 _EARLIEST = 60
@@ -25,6 +26,7 @@ _ROUND = 4096
 _RIPPLES = 3.0
 """What a closing sweep is taken to gain, in standard deviations of the fine detail."""
 _HUDDLE = 0.2
+_HUDDLED_TRIALS = 30
 
 
 class Sweep(NamedTuple):
@@ -53,10 +55,9 @@ def sweep(situation: Situation) -> Sweep | None:
 
 def _after_stall(beliefs: Beliefs, started: int) -> range | None:
     """Long sweeps find the best hills, but only pay if they are finished. So a budget cuts them to fit."""
-    problem, finished = beliefs.problem, len(beliefs.history.firsts)
+    finished = len(beliefs.history.firsts)
     starts = np.arange(max(finished - finished % _ROUND, _PATIENCE + 1), finished + 1)
-    room = np.inf if problem.budget is None else problem.budget - closing_trials(problem)
-    lengths = np.minimum(_BUDGET_SHARE * (room - starts), _LONGEST).astype(np.intp)
+    lengths = np.minimum(_BUDGET_SHARE * (_room(beliefs.problem) - starts), _LONGEST).astype(np.intp)
     is_due = (lengths >= _SHORTEST) & _is_stalled(beliefs.trial_scores, starts)
     while is_due.any():
         start, end = int(starts[is_due][0]), int((starts + lengths)[is_due][0])
@@ -81,7 +82,7 @@ def _closing(beliefs: Beliefs, started: int) -> range | None:
     problem, objective, scores = beliefs.problem, beliefs.near.metrics[0], beliefs.trial_scores
     if problem.budget is None or not objective:
         return None
-    start = problem.budget - closing_trials(problem) - round(_SHORTEST / _BUDGET_SHARE)
+    start = round(_room(problem) - _SHORTEST / _BUDGET_SHARE)
     if not (_EARLIEST < start <= len(scores) and started < start + _SHORTEST):
         return None
     before, now = scores[: start - _SHORTEST].max(), scores[:start].max()
@@ -89,10 +90,15 @@ def _closing(beliefs: Beliefs, started: int) -> range | None:
     return range(start, start + _SHORTEST) if _RIPPLES * proven_detail(beliefs, objective) > gained else None
 
 
+def _room(problem: Problem) -> float:
+    """How many trials come before the closing repeats."""
+    return np.inf if problem.budget is None else problem.budget - closing_trials(problem)
+
+
 def _is_huddled(beliefs: Beliefs, best: int, start: int) -> bool:
     """Whether the trials before a sweep lay around a best that is still open. Those of an imported survey do not."""
     history, space = beliefs.history, beliefs.problem.space
-    points = beliefs.trial_points(np.append(best, np.arange(start - _SHORTEST, start)))
+    points = beliefs.trial_points(np.append(best, np.arange(start - _HUDDLED_TRIALS, start)))
     offsets = space.offsets(points[1:], points[0])[:, space.free & ~space.categorical]
     is_open = space.contains(history.settings[history.firsts[[best]]])[0]
     return bool(is_open and np.median((offsets**2).mean(axis=1)) < _HUDDLE**2)
