@@ -57,24 +57,24 @@ def table(*headings):
 
 
 def first_view(process, client, browser, options):
-    """Each view opens in a new browser profile, so Plotly is fetched and compiled every time."""
+    """Each view first opens in a new browser profile, which must fetch and compile Plotly."""
     study = filled(client, "large", options.trials)
 
-    def seconds(tail):
-        with browser.new_context() as context:
-            page = context.new_page()
-            page.goto(f"{process.dashboard_url}/studies/{study.id}{tail}", wait_until="commit", timeout=0)
-            return page.evaluate(PAINTED)
+    def seconds(page, tail):
+        page.goto(f"{process.dashboard_url}/studies/{study.id}{tail}", wait_until="commit", timeout=0)
+        return f"{page.evaluate(PAINTED):.2f}"
 
-    table(f"View of {options.trials:,} trials", "First time (s)", "After another result (s)")
+    table(f"View of {options.trials:,} trials", "In a new browser (s)", "In the same tab, after another result (s)")
     for name, tail in TABS.items():
-        first = seconds(tail)
-        study.add(surefoot.Result(dict.fromkeys(PARAMETERS, 0.5), -0.03))
-        row(name, f"{first:.2f}", f"{seconds(tail):.2f}")
+        with browser.new_page() as page:
+            first = seconds(page, tail)
+            study.add(surefoot.Result(dict.fromkeys(PARAMETERS, 0.5), -0.03))
+            row(name, first, seconds(page, tail))
     process.stop()
     process.start()
     wait_until(lambda: process.output.count(process.dashboard_url) == 2)
-    row("Overview, the moment the server has restarted", f"{seconds(''):.2f}", "")
+    with browser.new_page() as page:
+        row("Overview, the moment the server has restarted", seconds(page, ""), "")
 
 
 def update(process, client, browser, options):
