@@ -19,10 +19,10 @@ from benchmarks.suite import records
 from benchmarks.suite.measure import fall_rate
 from benchmarks.suite.ours import Surefoot
 from benchmarks.suite.paired import relative_trials, summary
-from benchmarks.suite.problems import FLAKY, PEAKS, TUNE, VARIED
+from benchmarks.suite.problems import BRINK, FLAKY, PEAKS, TUNE, VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
-from surefoot_engine.search import closeup, learning, opening, safety, strategy, swell
+from surefoot_engine.search import closeup, footing, lapses, learning, opening, safety, strategy, swell
 from surefoot_engine.search.trend import Trend
 
 Change = AbstractContextManager[object]
@@ -33,6 +33,7 @@ class Stage(NamedTuple):
     seeds: int
     without: dict[str, Change]
     problems: Sequence[str] = tuple(TUNE)
+    falls_on: Sequence[str] = ("quadruped",)
 
 
 @contextmanager
@@ -83,26 +84,44 @@ STAGES = {
     "flaky": Stage(
         Setup(trials=100),
         seeds=16,
-        without={"nothing": nullcontext(), "lapses": patch.object(learning, "apparent_lapse", lambda _: 0.0)},
+        without={
+            "nothing": nullcontext(),
+            "lapses": patch.object(learning, "apparent_lapse", lambda _: 0.0),
+            "doubting early lapses": patch.object(lapses, "_CREDIBLE_PER_RUN", 1.0),
+        },
         problems=tuple(FLAKY),
+        falls_on=("flaky_quadruped",),
+    ),
+    "brink": Stage(
+        Setup(trials=80),
+        seeds=24,
+        without={
+            "nothing": nullcontext(),
+            "retreats": patch.object(footing, "_has_start_worked", lambda _: False),
+            "doubting early lapses": patch.object(lapses, "_CREDIBLE_PER_RUN", 1.0),
+        },
+        problems=tuple(BRINK),
+        falls_on=tuple(BRINK),
     ),
     "peaks": Stage(
         Setup(trials=150),
         seeds=16,
         without={"nothing": nullcontext(), "scouting": patch.object(strategy, "scout", lambda _: None)},
         problems=tuple(PEAKS),
+        falls_on=(),
     ),
 }
 
 
 def table(folder: Path, stage: Stage) -> Iterator[str]:
-    yield f"| Without | Geometric mean | 90% interval | {' | '.join(stage.problems)} | Falls on {stage.problems[0]} |"
-    yield "|---|" + "--:|" * (3 + len(stage.problems))
+    columns = ["Geometric mean", "90% interval", *stage.problems, *(f"Falls on {each}" for each in stage.falls_on)]
+    yield f"| Without | {' | '.join(columns)} |"
+    yield "|---|" + "--:|" * len(columns)
     whole = {problem: records.curves(folder / "nothing", problem, stage.setup) for problem in stage.problems}
     for name in stage.without:
         pairs = [(records.curves(folder / name, problem, stage.setup), whole[problem]) for problem in stage.problems]
-        falls = fall_rate(records.load(folder / name, stage.problems[0], stage.setup))
-        yield f"| {name} | {' | '.join(summary(relative_trials, geometric_mean, pairs))} | {falls:.1%} |"
+        falls = [f"{fall_rate(records.load(folder / name, each, stage.setup)):.1%}" for each in stage.falls_on]
+        yield f"| {name} | {' | '.join(summary(relative_trials, geometric_mean, pairs) + falls)} |"
 
 
 def main() -> None:

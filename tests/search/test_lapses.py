@@ -46,3 +46,14 @@ def test_lapses_do_not_drive_the_search_from_its_best_settings(monkeypatch):
     allowing = np.mean([loss(seed) for seed in range(3)])
     monkeypatch.setattr(learning, "apparent_lapse", lambda _: 0.0)
     assert allowing < np.mean([loss(seed) for seed in range(3)]) / 2
+
+
+@pytest.mark.parametrize(("count", "is_believed"), [(40, False), (200, True)])
+def test_with_a_start_many_lapses_are_only_believed_after_many_runs(count, is_believed):
+    def lapse(**options):
+        rng = np.random.default_rng(1)
+        history = history_of(rng.random((count, 2)), np.where(rng.random(count) < 0.25, np.nan, rng.random(count)))
+        return model_of(Problem(box(2), **options), history).fit.record["near"]["classifier"]["lapse"]
+
+    assert lapse() > 0.15
+    assert lapse(start=(0.5, 0.5)) == (lapse() if is_believed else 0)

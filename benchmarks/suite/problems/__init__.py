@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from benchmarks.suite.problem import Problem, flaky
-from benchmarks.suite.problems.functions import bbob, branin, hartmann, mixed
-from benchmarks.suite.problems.gym import ANT, CHEETAH, HOPPER, oscillator
+from benchmarks.suite.problems.functions import bbob, branin, hartmann, island, mixed
+from benchmarks.suite.problems.gym import ANT, BIPED, CHEETAH, HOPPER, oscillator
 from benchmarks.suite.problems.quadruped import quadruped
 from benchmarks.suite.problems.stereo import stereo
 
@@ -50,8 +50,12 @@ PEAKS: dict[str, FromSeed] = {
     f"{name}_{size}d": partial(mixed, function, floats=size, ints=0, choices=0)
     for name, function, size in (("gallagher", 22, 2), ("rastrigin", 15, 2), ("schwefel", 20, 3), ("gallagher", 21, 4))
 }
+BRINK: dict[str, FromSeed] = {"biped": partial(oscillator, BIPED)} | {
+    f"island_{size}d_{percent}": partial(island, size=size, width=percent / 100)
+    for size, percent in ((4, 8), (6, 30), (15, 10), (15, 20))
+}
 
-PROBLEMS = TUNE | HELD_OUT | VARIANTS | FLAKY | PEAKS
+PROBLEMS = TUNE | HELD_OUT | VARIANTS | FLAKY | PEAKS | BRINK
 
 # Four that differ in kind, for the runs with trials in flight, wild readings, a budget, or thousands of trials.
 VARIED = ("quadruped", "cheetah", "ellipsoid", "rastrigin")

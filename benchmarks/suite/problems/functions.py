@@ -83,6 +83,28 @@ def branin(seed: int) -> Problem:
     return _problem(parameters, evaluate, np.random.default_rng(seed), added_noise=0.5)
 
 
+def island(seed: int, size: int, width: float) -> Problem:
+    """A noisy peak near a safe start, in a region that is only `width` of a range across. All else fails.
+
+    The region is a ball in six directions at most, and has no bounds in the others.
+    """
+    rng = np.random.default_rng([size, seed])
+    across = np.linalg.qr(rng.normal(size=(size, size))).Q[:6]
+    centre, radius, ways = rng.uniform(0.3, 0.7, size), width / 2, rng.normal(size=(2, size))
+    start, peak = centre + radius * np.array([[0.5], [0.8]]) * ways / np.linalg.norm(ways, axis=1, keepdims=True)
+    parameters = {f"x{i}": Float(0.0, 1.0) for i in range(size)}
+
+    def truth(params: Params) -> Reading:
+        return Reading(float(np.expm1(-(((_vector(parameters, params) - peak) / radius) ** 2).sum())))
+
+    def measure(params: Params, rng: np.random.Generator) -> Reading | None:
+        is_inside = np.linalg.norm(across @ (_vector(parameters, params) - centre)) < radius
+        return Reading(rng.normal(truth(params).value, 0.02)) if is_inside else None
+
+    first = dict(zip(parameters, start.tolist(), strict=True))
+    return Problem(parameters, first, first_is_start=True, noisy=True, measure=measure, truth=truth, floor=-1.0)
+
+
 def _instance(function: int, seed: int, dimensions: int) -> tuple[Callable[[Array], float], Array]:
     instance = ioh.get_problem(function, seed + 1, dimensions)
     return lambda x: float(instance(x.tolist()) - instance.optimum.y), np.array(instance.optimum.x)

@@ -35,6 +35,9 @@ class Body:
 CHEETAH = Body("half_cheetah.xml", seconds=4.0, stiffness=200.0, damping=0.0, swing=1.0)
 ANT = Body("ant.xml", seconds=3.0, stiffness=300.0, damping=15.0, swing=0.6, lowest=0.27)
 HOPPER = Body("hopper.xml", seconds=3.0, stiffness=600.0, damping=15.0, swing=0.4, lowest=0.7, stance=(-0.1, -0.2, 0.2))
+BIPED = Body(
+    "walker2d.xml", seconds=3.0, stiffness=600.0, damping=15.0, swing=0.4, lowest=0.8, stance=(-0.1, -0.2, 0.2) * 2
+)
 
 
 def oscillator(body: Body, seed: int) -> Problem:

@@ -16,9 +16,10 @@ from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
 from .blending import middle
+from .footing import stride
 from .proposal import PLAUSIBLE, Plan, Region
 from .runs import inputs
-from .safety import overall_safety, stride
+from .safety import overall_safety
 from .situation import Situation
 from .stalls import Sweep
 
@@ -43,7 +44,7 @@ def anneal(situation: Situation, sweep: Sweep) -> Plan | None:
     points = beliefs.trial_points(trials)
 
     centre = middle(space, points[: max(len(points) // 4, 1)])
-    region = Region.around(problem, centre, stride(situation))
+    region = Region.around(problem, centre, stride(beliefs))
     drawn = centre + ~space.categorical * rng.normal(0, step, (_CANDIDATES, len(space)))
     # A short step would round back to where it came from.
     is_redrawn = space.is_discrete & (rng.random(drawn.shape) < step)

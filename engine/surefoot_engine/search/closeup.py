@@ -13,11 +13,11 @@ from surefoot_engine.gp import Array
 
 from .acquisition import Acquisition, Factor, Term, anticipating, expected_improvement
 from .focus import input_scales
+from .footing import stride
 from .learning import Learner
 from .metric import MetricModel
 from .proposal import Explorer, Region
 from .runs import inputs
-from .safety import stride
 from .situation import Situation
 
 _RUNS_PER_PARAMETER = 2.6
@@ -88,7 +88,7 @@ def _region(situation: Situation, best: Array, lens: Lens) -> Region:
     """What the lens takes in. The runs in it say nothing about other options, or about a step that leads out of it."""
     problem, space = situation.beliefs.problem, situation.beliefs.problem.space
     reach = np.zeros(len(space))
-    reach[space.groups] = np.minimum(_REACH / lens.power[: len(space.groups)], stride(situation))
+    reach[space.groups] = np.minimum(_REACH / lens.power[: len(space.groups)], stride(situation.beliefs))
     region = Region.around(problem, best, reach).within_steps(problem, best)
     return Region(*np.where(space.categorical | (space.cell > 2 * reach), best, region))
 

@@ -10,7 +10,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .covariance import feasibility_hyper, feasibility_prior, metric_hyper, metric_prior
-from .lapses import apparent_lapse
+from .lapses import apparent_lapse, is_credible
 from .metric import MetricModel, measured, observations
 from .outliers import Bulk
 from .problem import Problem
@@ -63,7 +63,9 @@ class Learner:
             return gp.Classifier.of(feasibility_hyper(self.problem, self.tasks), labels, tolerance=0.05)
         plain, plain_density = self._classifier(labels, gp.Probit())
         # The first falls after a change look like lapses, and in careful mode no fall is put down to chance.
-        if self.quick or self.problem.drift or self.problem.is_careful or not (lapse := apparent_lapse(plain)):
+        if self.quick or self.problem.drift or self.problem.is_careful:
+            return plain
+        if not is_credible(lapse := apparent_lapse(plain), self.problem, len(runs)):
             return plain
         lapsing, density = self._classifier(labels, gp.LapsingProbit(lapse))
         return lapsing if density > plain_density + _LAPSE_EVIDENCE else plain

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from .footing import has_footing, stride
 from .proposal import Plan, Region
 from .runs import inputs
-from .safety import CAUTION, stride
+from .safety import CAUTION
 from .situation import Situation
 
 _TRIALS = 7
@@ -22,10 +23,9 @@ def spread(situation: Situation) -> Plan:
     beliefs, rng = situation.beliefs, situation.rng
     problem, space, feasible = beliefs.problem, beliefs.problem.space, beliefs.history.feasible
     falls, is_random = int(np.count_nonzero(~feasible)), problem.acquisition == "random"
-    has_footing = problem.start is not None and (problem.max_risk is not None or falls <= 2 + 2 * feasible.sum())
-    if has_footing:
+    if stays_near := has_footing(beliefs):
         # A phase goes all the way round in its range, so a step in it changes about twice as much.
-        reach = stride(situation) * np.where(space.periodic, 0.5, 1.0)
+        reach = stride(beliefs) * np.where(space.periodic, 0.5, 1.0)
     else:
         # The middle is the best guess for a few trials. If they fall, or many more are wanted, look everywhere.
         growth = 1.3 ** min(falls + max(situation.started - _TRIALS, 0), 9)
@@ -34,7 +34,7 @@ def spread(situation: Situation) -> Plan:
     region = Region.around(problem, problem.home, 1.0 if is_random else reach).within_steps(problem, problem.home)
     points = region.sample(rng, 8)
     if not is_random:
-        if has_footing:
+        if stays_near:
             points = np.where(space.categorical & (rng.random(len(space)) > 2 * reach), problem.home, points)
         x = inputs(problem, points, situation.context)
         taken = np.concatenate([beliefs.runs.x[-64:], situation.inputs_of(situation.busy)])

@@ -25,19 +25,6 @@ _BOLDEST = 0.35
 _SHYING = 1.3
 """By how much a fall lowers the log of that chance. The effect fades by `_MEMORY` with each trial."""
 _MEMORY = 0.9
-_FIRST_STRIDE = 0.1
-_GROWTH = 1.12
-
-
-def stride(situation: Situation) -> float:
-    """How far to go from settings that work: a little at first, and further while nothing falls."""
-    problem, feasible = situation.beliefs.problem, situation.beliefs.history.feasible
-    if problem.start is None:
-        return 1.0
-    avoidable = max(np.count_nonzero(~feasible) - lapse_of(situation.beliefs.overall.classifier) * len(feasible), 0)
-    # Each fall undoes the growth of several trials.
-    reach = float(_FIRST_STRIDE * _GROWTH ** np.clip(len(feasible) - 1 - 4 * avoidable, -3, 20))
-    return reach if problem.max_risk is None else min(reach, 1.4 * problem.max_risk**0.5)
 
 
 def accepted_risk(situation: Situation) -> float:

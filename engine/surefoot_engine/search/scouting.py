@@ -9,9 +9,10 @@ from scipy.spatial.distance import cdist
 from surefoot_engine.gp import Array
 
 from .acquisition import Acquisition, Factor, anticipating, expected_improvement
+from .footing import stride
 from .proposal import Explorer, Plan, Region
 from .runs import Runs, inputs
-from .safety import overall_safety, stride
+from .safety import overall_safety
 from .situation import Situation
 
 _SHARE = 0.8
@@ -84,5 +85,5 @@ def _redraw(situation: Situation, peak: Array) -> Plan:
 
 def _explorer(situation: Situation, centre: Array, reach: float) -> Explorer:
     problem = situation.beliefs.problem
-    region = Region.around(problem, centre, min(reach, stride(situation))).within_steps(problem, centre)
+    region = Region.around(problem, centre, min(reach, stride(situation.beliefs))).within_steps(problem, centre)
     return situation.explorer(region)

@@ -8,11 +8,12 @@ from .acquisition import Acquisition, Factor, Inward, Link, anticipating, chance
 from .annealing import anneal
 from .blending import blend
 from .closeup import close_up
+from .footing import stride
 from .metric import MetricModel
 from .opening import is_opening, spread
 from .proposal import PLAUSIBLE, Plan, Region, focus_reach
 from .runs import Runs, inputs
-from .safety import limit_factors, safety, stride
+from .safety import limit_factors, safety
 from .scouting import scout
 from .situation import Situation
 from .stalls import sweep
@@ -62,7 +63,7 @@ def _pursue(situation: Situation) -> Plan:
 
     known, best = _leaders(situation, surrogate, objective, beliefs.contenders if is_sparse else beliefs.runs)
     centre = problem.home if problem.is_careful and not known.own[0] else known.points[0]
-    reach = focus_reach(beliefs, centre) * rng.uniform(0.3, 1) if is_focused else stride(situation)
+    reach = focus_reach(beliefs, centre) * rng.uniform(0.3, 1) if is_focused else stride(beliefs)
     region = Region.around(problem, centre, reach).within_steps(problem, centre)
     explorer = situation.explorer(region, _effort(situation))
     safe, busy = safety(situation, surrogate, known.points), explorer.busy
