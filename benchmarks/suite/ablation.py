@@ -98,6 +98,7 @@ STAGES = {
         without={
             "nothing": nullcontext(),
             "retreats": patch.object(footing, "_has_start_worked", lambda _: False),
+            "the finer classifier": patch.object(learning, "_PERILOUS", 1.0),
             "doubting early lapses": patch.object(lapses, "_CREDIBLE_PER_RUN", 1.0),
         },
         problems=tuple(BRINK),

@@ -40,3 +40,13 @@ def test_only_falls_beside_a_working_start_shorten_the_steps(spread, first, shri
     settings = np.vstack([START, 0.4 + rng.uniform(-spread, spread, (19, 8))])
     readings = np.concatenate([[first], bowl(settings[1:5]), np.full(15, np.nan)])
     assert (next_step(settings, readings) < 0.02) == shrinks
+
+
+def test_the_classifier_resolves_a_narrow_safe_region():
+    rng = np.random.default_rng(0)
+    offsets = np.concatenate([rng.uniform(-reach, reach, (20, 4)) for reach in (0.08, 0.04, 0.03)])
+    history = history_of(0.4 + offsets, np.where(np.linalg.norm(offsets, axis=1) < 0.035, 1.0, np.nan))
+    model = model_of(Problem(box(4), start=START[:4]), history)
+    inside, outside = model.predict(np.array([[0.4] * 4, [0.43] * 4]), NO_CONTEXT).p_feasible
+    assert inside > 0.7
+    assert outside < 0.2

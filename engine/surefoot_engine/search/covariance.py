@@ -30,8 +30,8 @@ def metric_prior(hyper: gp.Hyperparameters, inputs: int) -> gp.LogDensity:
     return gp.independent([kernel, (1, gp.student(0.0, 1.5)), (1, gp.student(math.log(_NOISE), 2.0))])
 
 
-def feasibility_hyper(problem: Problem, tasks: int) -> gp.Hyperparameters:
-    return gp.Hyperparameters(_shared(_local(problem, _latent_variance(problem)), tasks))
+def feasibility_hyper(problem: Problem, tasks: int, stretch: float = 1.0) -> gp.Hyperparameters:
+    return gp.Hyperparameters(_shared(_local(problem, _latent_variance(problem), stretch), tasks))
 
 
 def feasibility_prior(hyper: gp.Hyperparameters, problem: Problem) -> gp.LogDensity:

@@ -22,6 +22,8 @@ _KNEE_PRIOR = gp.student(1.0, 2.0)
 _SAMPLES = 6
 _ITERATIONS = 20
 _LAPSE_EVIDENCE = 1.0
+_PERILOUS = 1 / 3
+_FINE = 0.1
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,11 @@ class Learner:
             # With one kind of label, the evidence would only push the mean to infinity.
             return gp.Classifier.of(feasibility_hyper(self.problem, self.tasks), labels, tolerance=0.05)
         plain, plain_density = self._classifier(labels, gp.Probit())
+        if self.problem.start is not None and np.mean(~runs.feasible) > _PERILOUS:
+            # A fit that sets out at the scale of the whole space takes a narrow safe region for the toss of a coin.
+            fine, density = self._classifier(labels, gp.Probit(), _FINE)
+            if density > plain_density:
+                plain, plain_density = fine, density
         # The first falls after a change look like lapses, and in careful mode no fall is put down to chance.
         if self.quick or self.problem.drift or self.problem.is_careful:
             return plain
@@ -70,9 +77,11 @@ class Learner:
         lapsing, density = self._classifier(labels, gp.LapsingProbit(lapse))
         return lapsing if density > plain_density + _LAPSE_EVIDENCE else plain
 
-    def _classifier(self, labels: gp.Labels, likelihood: gp.Likelihood) -> tuple[gp.Classifier, float]:
+    def _classifier(
+        self, labels: gp.Labels, likelihood: gp.Likelihood, stretch: float = 1.0
+    ) -> tuple[gp.Classifier, float]:
         """The model with the most probable hyperparameters, and their log density."""
-        start = feasibility_hyper(self.problem, self.tasks)
+        start = feasibility_hyper(self.problem, self.tasks, stretch)
         sites = gp.Classifier.of(start, labels, likelihood=likelihood, tolerance=0.05).sites
 
         def evidence(theta: Array) -> tuple[float, Array]:
