@@ -19,10 +19,10 @@ from benchmarks.suite import records
 from benchmarks.suite.measure import fall_rate
 from benchmarks.suite.ours import Surefoot
 from benchmarks.suite.paired import relative_trials, summary
-from benchmarks.suite.problems import BRINK, FLAKY, PEAKS, TUNE, VARIED
+from benchmarks.suite.problems import BRINK, FLAKY, HUNT, PEAKS, TUNE, VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
-from surefoot_engine.search import closeup, footing, lapses, learning, opening, safety, strategy, swell
+from surefoot_engine.search import closeup, footing, hunt, lapses, learning, opening, safety, strategy, swell
 from surefoot_engine.search.trend import Trend
 
 Change = AbstractContextManager[object]
@@ -97,12 +97,23 @@ STAGES = {
         seeds=24,
         without={
             "nothing": nullcontext(),
-            "retreats": patch.object(footing, "_has_start_worked", lambda _: False),
+            "retreats": patch.object(footing, "_MOST_RETREATS", 0),
             "the finer classifier": patch.object(learning, "_PERILOUS", 1.0),
             "doubting early lapses": patch.object(lapses, "_CREDIBLE_PER_RUN", 1.0),
         },
         problems=tuple(BRINK),
         falls_on=tuple(BRINK),
+    ),
+    "hunt": Stage(
+        Setup(trials=100),
+        seeds=24,
+        without={
+            "nothing": nullcontext(),
+            "a foothold": patch.object(hunt, "_MOST_FALLS", np.inf),
+            "an even hunt": patch.object(opening, "_has_say", lambda _: True),
+        },
+        problems=tuple(HUNT),
+        falls_on=tuple(HUNT),
     ),
     "peaks": Stage(
         Setup(trials=150),

@@ -77,6 +77,12 @@ def flaky(make: Callable[[int], Problem], rate: float, seed: int) -> Problem:
     return replace(problem, measure=measure)
 
 
+def blind(make: Callable[[int], Problem], seed: int) -> Problem:
+    """A problem whose start is not known. Its first trial is drawn at random."""
+    problem = make(seed)
+    return replace(problem, first=sample(problem.parameters, np.random.default_rng(seed)), first_is_start=False)
+
+
 def sample(parameters: Parameters, rng: np.random.Generator) -> Params:
     return {name: parameter.sample(rng) for name, parameter in parameters.items()}
 

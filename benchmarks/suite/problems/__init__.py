@@ -6,8 +6,8 @@ Changing a problem makes its stored curves meaningless. Add a new one instead.
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from benchmarks.suite.problem import Problem, flaky
-from benchmarks.suite.problems.functions import bbob, branin, hartmann, island, mixed
+from benchmarks.suite.problem import Problem, blind, flaky
+from benchmarks.suite.problems.functions import bbob, branin, hartmann, island, mixed, scarce
 from benchmarks.suite.problems.gym import ANT, BIPED, CHEETAH, HOPPER, oscillator
 from benchmarks.suite.problems.quadruped import quadruped
 from benchmarks.suite.problems.stereo import stereo
@@ -54,8 +54,12 @@ BRINK: dict[str, FromSeed] = {"biped": partial(oscillator, BIPED)} | {
     f"island_{size}d_{percent}": partial(island, size=size, width=percent / 100)
     for size, percent in ((4, 8), (6, 30), (15, 10), (15, 20))
 }
+HUNT: dict[str, FromSeed] = {"blind_biped": partial(blind, BRINK["biped"])} | {
+    f"{shape}_{size}d": partial(scarce, size=size, shape=shape)
+    for shape, size in (("ball", 3), ("ball", 12), ("slab", 6), ("corner", 8))
+}
 
-PROBLEMS = TUNE | HELD_OUT | VARIANTS | FLAKY | PEAKS | BRINK
+PROBLEMS = TUNE | HELD_OUT | VARIANTS | FLAKY | PEAKS | BRINK | HUNT
 
 # Four that differ in kind, for the runs with trials in flight, wild readings, a budget, or thousands of trials.
 VARIED = ("quadruped", "cheetah", "ellipsoid", "rastrigin")

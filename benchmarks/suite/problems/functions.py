@@ -12,6 +12,7 @@ Array = NDArray[np.float64]
 
 CLEARANCE = 2.0  # from the optimum to each of the two planes beyond which trials fail
 LEVELS = 4  # of a choice
+SCARCE = 0.03
 
 
 def bbob(function: int, seed: int, noise: float = 0.0, failing: bool = False) -> Problem:
@@ -103,6 +104,35 @@ def island(seed: int, size: int, width: float) -> Problem:
 
     first = dict(zip(parameters, start.tolist(), strict=True))
     return Problem(parameters, first, first_is_start=True, noisy=True, measure=measure, truth=truth, floor=-1.0)
+
+
+def scarce(seed: int, size: int, shape: str) -> Problem:
+    """A noisy peak with no start, where all but 3% of the space fails.
+
+    What works is a `ball` in four directions at most, a thin `slab`, or the `corner` where three parameters are low.
+    """
+    rng = np.random.default_rng([size, seed, len(shape)])
+    across, centre = np.linalg.qr(rng.normal(size=(size, size))).Q, rng.uniform(0.15, 0.85, size)
+    parameters = {f"x{i}": Float(0.0, 1.0) for i in range(size)}
+
+    def remoteness(x: Array) -> Array:
+        if shape == "corner":
+            return np.asarray(x[..., :3].sum(axis=-1))
+        return np.asarray(np.linalg.norm((x - centre) @ across[:, : {"ball": 4, "slab": 1}[shape]], axis=-1))
+
+    survey = rng.random((20_000, size))
+    edge = np.quantile(remoteness(survey), SCARCE)
+    peak = survey[remoteness(survey) < edge][0]
+
+    def truth(params: Params) -> Reading:
+        return Reading(-float(np.sqrt(np.mean((_vector(parameters, params) - peak) ** 2))))
+
+    def measure(params: Params, rng: np.random.Generator) -> Reading | None:
+        works = remoteness(_vector(parameters, params)) < edge
+        return Reading(rng.normal(truth(params).value, 0.003)) if works else None
+
+    first = sample(parameters, rng)
+    return Problem(parameters, first, first_is_start=False, noisy=True, measure=measure, truth=truth, floor=-1.0)
 
 
 def _instance(function: int, seed: int, dimensions: int) -> tuple[Callable[[Array], float], Array]:

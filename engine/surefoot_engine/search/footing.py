@@ -1,10 +1,13 @@
-"""How far a study with a start steps from settings that work."""
+"""How far a study steps from its foothold: a start, or a success that it had to hunt for."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
+from .hunt import quarry
 from .lapses import lapse_of
 
 _FIRST_STRIDE = 0.1
@@ -12,43 +15,57 @@ _GROWTH = 1.12
 _NEAR = 2 * _FIRST_STRIDE
 _RETREAT = 0.8
 _MOST_RETREATS = 12
+_PATIENCE = 12
+"""How many falls the opening takes before it leaves a foothold that has worked."""
+
+
+class Foothold(NamedTuple):
+    """`falls` are those that count against it, and `close_falls` those beside it if it has worked."""
+
+    point: Array
+    has_worked: bool
+    falls: int
+    close_falls: int
 
 
 def stride(beliefs: Beliefs) -> float:
     """A share of each range: a little at first, and more while nothing falls."""
-    problem, feasible = beliefs.problem, beliefs.history.feasible
-    if problem.start is None:
+    if not (foothold := _foothold(beliefs)):
         return 1.0
-    avoidable = max(np.count_nonzero(~feasible) - lapse_of(beliefs.overall.classifier) * len(feasible), 0)
+    max_risk, successes = beliefs.problem.max_risk, np.count_nonzero(beliefs.history.feasible)
+    trials = successes + foothold.falls
+    avoidable = max(foothold.falls - lapse_of(beliefs.overall.classifier) * trials, 0)
     # Each fall undoes the growth of several trials.
-    reach = float(_FIRST_STRIDE * _GROWTH ** np.clip(len(feasible) - 1 - 4 * avoidable, -3, 20))
-    reach = reach if problem.max_risk is None else min(reach, 1.4 * problem.max_risk**0.5)
-    return float(reach * _RETREAT ** _retreats(beliefs))
+    reach = _FIRST_STRIDE * _GROWTH ** np.clip(trials - 1 - 4 * avoidable, -3, 20)
+    reach = reach if max_risk is None else min(reach, 1.4 * max_risk**0.5)
+    # If over a third of the runs fall close to settings that work, their safe region is narrower than the steps.
+    return float(reach * _RETREAT ** np.clip(foothold.close_falls - 1 - successes / 2, 0, _MOST_RETREATS))
 
 
-def has_footing(beliefs: Beliefs) -> bool:
-    """Whether to look for the first feasible settings around the start. One that has worked is given longer."""
-    problem, feasible = beliefs.problem, beliefs.history.feasible
+def footing(beliefs: Beliefs) -> Array | None:
+    """The point around which to look for the first successes, unless too many trials have fallen there."""
+    if not (foothold := _foothold(beliefs)):
+        return None
+    patience = (_PATIENCE if foothold.has_worked else 2) + 2 * np.count_nonzero(beliefs.history.feasible)
+    return foothold.point if beliefs.problem.max_risk is not None or foothold.falls <= patience else None
+
+
+def _foothold(beliefs: Beliefs) -> Foothold | None:
+    problem, history, runs = beliefs.problem, beliefs.history, beliefs.runs
+    if (found := quarry(history.feasible)) is not None:
+        point = problem.space.points(history.settings[[found]])[0]
+        # The falls of the hunt itself were far away, and say nothing of this place.
+        close = _falls_beside(beliefs, point)
+        return Foothold(point, True, close, close)
     if problem.start is None:
-        return False
-    patience = _MOST_RETREATS if _has_start_worked(beliefs) else 2
-    return problem.max_risk is not None or bool(np.count_nonzero(~feasible) <= patience + 2 * feasible.sum())
+        return None
+    offsets = problem.space.offsets(runs.points[runs.own & runs.feasible], problem.home)
+    has_worked = bool((np.abs(offsets) < 1e-9).all(axis=1).any())
+    close = _falls_beside(beliefs, problem.home) if has_worked else 0
+    return Foothold(problem.home, has_worked, int(np.count_nonzero(~history.feasible)), close)
 
 
-def _retreats(beliefs: Beliefs) -> float:
-    """If over a third of the runs fall close to a start that works, its safe region is narrower than the steps."""
-    runs = beliefs.runs
-    spared = 1 + np.count_nonzero(beliefs.history.feasible) / 2
-    if np.count_nonzero(~runs.feasible) <= spared or not _has_start_worked(beliefs):
-        return 0.0
-    is_near = (_from_start(beliefs) <= np.maximum(_NEAR, beliefs.problem.space.cell)).all(axis=1)
-    return float(np.clip(np.count_nonzero(runs.own & ~runs.feasible & is_near) - spared, 0, _MOST_RETREATS))
-
-
-def _has_start_worked(beliefs: Beliefs) -> bool:
-    runs = beliefs.runs
-    return bool((runs.own & runs.feasible & (_from_start(beliefs) < 1e-9).all(axis=1)).any())
-
-
-def _from_start(beliefs: Beliefs) -> Array:
-    return np.abs(beliefs.problem.space.offsets(beliefs.runs.points, beliefs.problem.home))
+def _falls_beside(beliefs: Beliefs, point: Array) -> int:
+    runs, space = beliefs.runs, beliefs.problem.space
+    offsets = space.offsets(runs.points[runs.own & ~runs.feasible], point)
+    return int((np.abs(offsets) <= np.maximum(_NEAR, space.cell)).all(axis=1).sum())

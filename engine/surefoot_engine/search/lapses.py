@@ -7,12 +7,10 @@ import numpy as np
 
 from surefoot_engine import gp
 
-from .problem import Problem
-
 _FEWEST = 3
 _MOST = 0.5
 _CREDIBLE_PER_RUN = 1 / 300
-"""With a start, no higher rate is believed.
+"""From a foothold, no higher rate is believed.
 
 The first runs are then so close together that falls at an edge look like lapses. Taken for those they are not avoided,
 which bears the guess out. Only falls that go on while the search tries to avoid them tell the two apart.
@@ -38,6 +36,6 @@ def apparent_lapse(plain: gp.Classifier) -> float:
     return float(min(fell[safest].mean(), fell.mean(), _MOST)) if fell[safest].sum() >= _FEWEST else 0.0
 
 
-def is_credible(lapse: float, problem: Problem, count: int) -> bool:
+def is_credible(lapse: float, count: int, has_foothold: bool) -> bool:
     """Whether a rate of lapses may be believed on the strength of that many runs."""
-    return lapse > 0 and (problem.start is None or lapse <= _CREDIBLE_PER_RUN * count)
+    return lapse > 0 and (not has_foothold or lapse <= _CREDIBLE_PER_RUN * count)

@@ -10,6 +10,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .covariance import feasibility_hyper, feasibility_prior, metric_hyper, metric_prior
+from .hunt import quarry
 from .lapses import apparent_lapse, is_credible
 from .metric import MetricModel, measured, observations
 from .outliers import Bulk
@@ -64,7 +65,8 @@ class Learner:
             # With one kind of label, the evidence would only push the mean to infinity.
             return gp.Classifier.of(feasibility_hyper(self.problem, self.tasks), labels, tolerance=0.05)
         plain, plain_density = self._classifier(labels, gp.Probit())
-        if self.problem.start is not None and np.mean(~runs.feasible) > _PERILOUS:
+        has_foothold = self.problem.start is not None or quarry(runs.feasible[runs.own]) is not None
+        if has_foothold and np.mean(~runs.feasible) > _PERILOUS:
             # A fit that sets out at the scale of the whole space takes a narrow safe region for the toss of a coin.
             fine, density = self._classifier(labels, gp.Probit(), _FINE)
             if density > plain_density:
@@ -72,7 +74,7 @@ class Learner:
         # The first falls after a change look like lapses, and in careful mode no fall is put down to chance.
         if self.quick or self.problem.drift or self.problem.is_careful:
             return plain
-        if not is_credible(lapse := apparent_lapse(plain), self.problem, len(runs)):
+        if not is_credible(lapse := apparent_lapse(plain), len(runs), has_foothold):
             return plain
         lapsing, density = self._classifier(labels, gp.LapsingProbit(lapse))
         return lapsing if density > plain_density + _LAPSE_EVIDENCE else plain

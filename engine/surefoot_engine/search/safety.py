@@ -8,6 +8,7 @@ from surefoot_engine.gp import Array
 
 from .acquisition import Acquisition, Factor, chance, upright
 from .covariance import feasibility_hyper
+from .hunt import quarry
 from .lapses import lapse_of
 from .problem import Problem
 from .runs import inputs
@@ -30,7 +31,8 @@ _MEMORY = 0.9
 def accepted_risk(situation: Situation) -> float:
     """The largest chance of falling that the next trial should have. It sinks after a fall, and then recovers."""
     max_risk, feasible = situation.beliefs.problem.max_risk, situation.beliefs.history.feasible
-    latest = feasible[:-60:-1]
+    # The falls of a hunt were far away, and are no reason to creep from the place that it found.
+    latest = feasible[quarry(feasible) :][:-60:-1]
     risk = _BOLDEST * np.exp(-_SHYING * (_MEMORY ** np.arange(len(latest))) @ ~latest)
     # Shying gains little once the risk is below that which every trial runs anyway.
     risk = max(risk, lapse_of(situation.beliefs.overall.classifier))
