@@ -88,6 +88,24 @@ def test_the_recommendation_meets_the_limits():
     assert best.setting.sum() <= 0.6
 
 
+def test_a_setting_that_was_measured_beyond_a_limit_is_not_recommended():
+    settings, values = sample(60)
+    overheated = np.arange(60) == values.argmax()
+    model = model_of(Problem(box(2), limits=(Limit(high=0.5),)), history_of(settings, np.c_[values, overheated]))
+    assert model.recommend(NO_CONTEXT).trial_id != values.argmax() + 1
+
+
+def test_a_trial_is_not_spent_on_repeating_one_that_broke_a_limit():
+    settings, values = sample(40)
+    values += np.random.default_rng(1).normal(0, 0.05, 40)
+    lucky = np.argsort(values)[-12]
+    values[lucky] = values.max() + 0.01
+    history = history_of(settings, np.c_[values, np.arange(40) == lucky])
+    loose, tight = (ask(model_of(Problem(box(2), limits=(Limit(high=high),)), history))[0] for high in (2, 0.5))
+    assert np.array_equal(loose, settings[lucky])
+    assert not np.array_equal(tight, settings[lucky])
+
+
 def test_nothing_is_recommended_while_every_setting_breaks_a_limit():
     settings, values = sample(10)
     model = model_of(Problem(box(2), limits=(Limit(high=1),)), history_of(settings, np.c_[values, 5 + values]))

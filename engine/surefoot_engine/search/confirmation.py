@@ -83,7 +83,7 @@ def _finalist(situation: Situation) -> int | None:
 def _probe(situation: Situation) -> int | None:
     """Noise and fine detail look alike until something is repeated, and they call for different recommendations.
 
-    So now and then the best reading is repeated, if the model prefers another.
+    So now and then the best reading within the limits is repeated, if the model prefers another.
     """
     beliefs = situation.beliefs
     if situation.started > _LONG and situation.started % _PROBE_EVERY != 1:
@@ -94,7 +94,8 @@ def _probe(situation: Situation) -> int | None:
     made = np.count_nonzero(runs.repeats != np.arange(len(runs)))
     if made >= min(len(runs) // _PROBE_EVERY, _MOST_PROBES) or beliefs.is_exact:
         return None
-    highest = np.argsort(-runs.values[:, 0])[:8]
+    breaks_limits = ~beliefs.problem.is_within_limits(beliefs.history.metrics[runs.rows])
+    highest = np.lexsort([-runs.values[:, 0], breaks_limits])[:8]
     row = int(runs.rows[highest[0]])
     return row if _times_run(beliefs.history, row) == 1 and np.argmax(objective.mean(runs.x[highest])) != 0 else None
 

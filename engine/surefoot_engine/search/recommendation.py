@@ -75,9 +75,11 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
     expected, was_within = predict_smoothed(beliefs, x), problem.is_within_limits(history.metrics[runs.rows])
     mean, low = (objective.warp(problem.signs[0] * band[:, 0]) for band in (expected.mean, expected.low))
     spread, upright = np.abs(mean - low) / Z90, expected.p_feasible
-    sure = expected.p_within_limits >= _SURE_OF_LIMITS
+    is_as_tried = _is_as_tried(beliefs, runs, context)
+    # A smooth model takes a jump in a metric for noise, so it may be sure of a setting that plainly broke a limit.
+    sure = (expected.p_within_limits >= _SURE_OF_LIMITS) & (was_within | (not is_as_tried))
     eligible = sure if sure.any() else was_within & (expected.p_within_limits >= 0.5)
-    if _is_as_tried(beliefs, runs, context):
+    if is_as_tried:
         mean = np.minimum(mean + lasting_residuals(beliefs, objective, runs, mean), _ceilings(objective, runs))
         if beliefs.is_exact:
             spread, upright = np.zeros(len(runs)), np.ones(len(runs))
