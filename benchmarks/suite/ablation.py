@@ -22,7 +22,7 @@ from benchmarks.suite.paired import relative_trials, summary
 from benchmarks.suite.problems import BRINK, FLAKY, HUNT, PEAKS, TUNE, VARIED
 from benchmarks.suite.records import Setup
 from benchmarks.suite.run import run_missing
-from surefoot_engine.search import closeup, footing, hunt, lapses, learning, opening, safety, strategy, swell
+from surefoot_engine.search import closeup, fitting, footing, hunt, lapses, learning, opening, safety, strategy, swell
 from surefoot_engine.search.trend import Trend
 
 Change = AbstractContextManager[object]
@@ -114,6 +114,20 @@ STAGES = {
         },
         problems=tuple(HUNT),
         falls_on=tuple(HUNT),
+    ),
+    "edge": Stage(
+        Setup(trials=700),
+        seeds=8,
+        without={
+            "nothing": nullcontext(),
+            "the exact classifier": patch.object(safety, "_classifiers", lambda beliefs: [beliefs.overall.classifier]),
+            "the sparse classifier": patch.object(safety, "_classifiers", lambda beliefs: [beliefs.near.classifier]),
+            "the finer classifier": patch.object(
+                fitting, "Learner", lambda *args, is_large: learning.Learner(*args, is_large=False)
+            ),
+        },
+        problems=("biped", "slab_6d"),
+        falls_on=("biped", "slab_6d"),
     ),
     "peaks": Stage(
         Setup(trials=150),

@@ -64,3 +64,16 @@ def test_degenerate_large_studies_are_predicted_and_searched(kind, quick):
     model = Model(problem, history, fit(problem, history, quick=quick))
     assert model.predict(settings[:1], NO_CONTEXT).mean == pytest.approx(2.0, abs=0.01)
     assert problem.space.contains(ask(model)).all()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_large_study_keeps_inside_the_edge_that_its_best_settings_lie_at(seed):
+    def falls(x):
+        return np.abs(x[:, :3].sum(axis=1) - 1.2) > 0.1
+
+    rng = np.random.default_rng(seed)
+    settings = np.concatenate([rng.random((100, 6)), rng.normal(0.4, 0.04, (316, 6))])
+    readings = np.where(falls(settings), np.nan, bowl(settings, 0.5) + rng.normal(0, 0.01, 416))
+    # With no fall among the latest runs, only the classifiers hold the search back.
+    history = history_of(settings, readings)[np.argsort(~falls(settings), kind="stable")]
+    assert falls(ask(model_of(Problem(box(6), seed=seed), history), 40)).mean() < 0.15

@@ -67,9 +67,10 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
         archive = replace(archive, borrows=is_worth_borrowing(archive))
     if problem.drift:
         archive = split_at_changes(archive)
-    learner, rows = Learner(problem, archive.tasks, restart, quick), np.arange(len(history))
+    is_large, rows = len(history) > _MOST_EXACT, np.arange(len(history))
+    learner = Learner(problem, archive.tasks, restart, quick, is_large=is_large)
     record: Record = {"changes": archive.changes, "borrows": archive.borrows}
-    if len(history) <= _MOST_EXACT:
+    if not is_large:
         near = Surrogate.exact(learner, archive.with_borrowed(rows))
         record |= {"near": near.record, "may_have_valley": may_have_valley(archive, archive.scores(near.metrics[0]))}
         return Fit(len(history), 0.0, record)

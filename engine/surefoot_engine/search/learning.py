@@ -35,6 +35,7 @@ class Learner:
     tasks: int
     restart: int = 0
     quick: bool = False
+    is_large: bool = False
 
     def metric(self, runs: Runs, metric: int) -> MetricModel | None:
         """The exact model, if the metric has been measured."""
@@ -66,8 +67,9 @@ class Learner:
             return gp.Classifier.of(feasibility_hyper(self.problem, self.tasks), labels, tolerance=0.05)
         plain, plain_density = self._classifier(labels, gp.Probit())
         has_foothold = self.problem.start is not None or quarry(runs.feasible[runs.own]) is not None
-        if has_foothold and np.mean(~runs.feasible) > _PERILOUS:
+        if (has_foothold and np.mean(~runs.feasible) > _PERILOUS) or (self.is_large and not self.quick):
             # A fit that sets out at the scale of the whole space takes a narrow safe region for the toss of a coin.
+            # It does the same with the edge that a large study has closed in on.
             fine, density = self._classifier(labels, gp.Probit(), _FINE)
             if density > plain_density:
                 plain, plain_density = fine, density

@@ -7,6 +7,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .acquisition import Acquisition, Factor, chance, upright
+from .beliefs import Beliefs
 from .covariance import feasibility_hyper
 from .hunt import quarry
 from .lapses import lapse_of
@@ -49,7 +50,7 @@ def safety(situation: Situation, surrogate: Surrogate, proven: Array) -> Acquisi
     `proven` holds points that have worked, the best first.
     """
     limits = limit_factors(situation.beliefs.problem, surrogate)
-    return Acquisition(_fall_factors(situation, surrogate, proven) + limits + _loss_factors(situation))
+    return Acquisition(_fall_factors(situation, proven) + limits + _loss_factors(situation))
 
 
 def overall_safety(situation: Situation) -> Acquisition:
@@ -58,14 +59,20 @@ def overall_safety(situation: Situation) -> Acquisition:
     return safety(situation, situation.beliefs.overall, proven.points[np.argsort(-proven.values[:, 0])])
 
 
-def _fall_factors(situation: Situation, surrogate: Surrogate, proven: Array) -> list[Factor]:
+def _fall_factors(situation: Situation, proven: Array) -> list[Factor]:
     """The chance of staying upright, lapses aside, with a floor. That never rules out all the best `proven` points."""
-    if not surrogate.classifier:
-        return []
-    best = inputs(situation.beliefs.problem, proven[:48], situation.context)
-    safest = surrogate.classifier.probability(best).max() / (1 - lapse_of(surrogate.classifier))
-    least = min(1 - accepted_risk(situation), safest, 1 - 1e-4)
-    return [Factor([surrogate.classifier.posterior], upright(CAUTION, max(float(least), 0.01)))]
+    factors = []
+    for classifier in filter(None, _classifiers(situation.beliefs)):
+        best = inputs(situation.beliefs.problem, proven[:48], situation.context)
+        safest = classifier.probability(best).max() / (1 - lapse_of(classifier))
+        least = min(1 - accepted_risk(situation), safest, 1 - 1e-4)
+        factors.append(Factor([classifier.posterior], upright(CAUTION, max(float(least), 0.01))))
+    return factors
+
+
+def _classifiers(beliefs: Beliefs) -> list[gp.Classifier | gp.SparseClassifier | None]:
+    """A large study heeds both of its own, since the search seeks out the places where either one is too hopeful."""
+    return [surrogate.classifier for surrogate in (beliefs.near, beliefs.sparse) if surrogate]
 
 
 def limit_factors(problem: Problem, surrogate: Surrogate) -> list[Factor]:
