@@ -53,7 +53,7 @@ def anneal(situation: Situation, sweep: Sweep) -> Plan | None:
 
     known, x = (inputs(problem, each, situation.context) for each in (points, space.points(settings)))
     promise = _rank_model(known, beliefs.trial_scores[trials], step * math.sqrt(len(space))).mean(x)
-    safe = overall_safety(situation)(x)
+    safe = overall_safety(situation, roams=True)(x)
     order = np.argsort(-promise - _SAFETY_WEIGHT * safe)
     if not len(order) or safe[order[0]] <= PLAUSIBLE:
         return None

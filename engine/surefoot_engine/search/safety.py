@@ -44,26 +44,27 @@ def accepted_risk(situation: Situation) -> float:
     return float(risk)
 
 
-def safety(situation: Situation, surrogate: Surrogate, proven: Array) -> Acquisition:
+def safety(situation: Situation, surrogate: Surrogate, proven: Array, roams: bool = False) -> Acquisition:
     """The log chance that a trial stays upright, meets the limits and reports back.
 
-    `proven` holds points that have worked, the best first.
+    `proven` holds points that have worked, the best first. A trial that `roams` is meant to leave them behind.
     """
     limits = limit_factors(situation.beliefs.problem, surrogate)
-    return Acquisition(_fall_factors(situation, proven) + limits + _loss_factors(situation))
+    return Acquisition(_fall_factors(situation, proven, roams) + limits + _loss_factors(situation))
 
 
-def overall_safety(situation: Situation) -> Acquisition:
+def overall_safety(situation: Situation, roams: bool = False) -> Acquisition:
     """Safety anywhere in the space, with the best readings standing for the best points."""
     proven = situation.beliefs.contenders
-    return safety(situation, situation.beliefs.overall, proven.points[np.argsort(-proven.values[:, 0])])
+    return safety(situation, situation.beliefs.overall, proven.points[np.argsort(-proven.values[:, 0])], roams)
 
 
-def _fall_factors(situation: Situation, proven: Array) -> list[Factor]:
+def _fall_factors(situation: Situation, proven: Array, roams: bool) -> list[Factor]:
     """The chance of staying upright, lapses aside, with a floor. That never rules out all the best `proven` points."""
-    factors = []
-    for classifier in filter(None, _classifiers(situation.beliefs)):
-        best = inputs(situation.beliefs.problem, proven[:48], situation.context)
+    beliefs, factors = situation.beliefs, []
+    # The exact classifier of a large study doubts whatever is out of its focus.
+    for classifier in filter(None, [beliefs.overall.classifier] if roams else _classifiers(beliefs)):
+        best = inputs(beliefs.problem, proven[:48], situation.context)
         safest = classifier.probability(best).max() / (1 - lapse_of(classifier))
         least = min(1 - accepted_risk(situation), safest, 1 - 1e-4)
         factors.append(Factor([classifier.posterior], upright(CAUTION, max(float(least), 0.01))))
