@@ -95,6 +95,13 @@ def test_a_setting_that_was_measured_beyond_a_limit_is_not_recommended():
     assert model.recommend(NO_CONTEXT).trial_id != values.argmax() + 1
 
 
+def test_a_setting_from_before_a_limit_was_measured_can_still_be_recommended():
+    settings, values = sample(40)
+    power = np.where(values == values.max(), np.nan, settings[:, 0])
+    model = model_of(Problem(box(2), limits=(Limit(high=0.9),)), history_of(settings, np.c_[values, power]))
+    assert model.recommend(NO_CONTEXT).trial_id == values.argmax() + 1
+
+
 def test_a_trial_is_not_spent_on_repeating_one_that_broke_a_limit():
     settings, values = sample(40)
     values += np.random.default_rng(1).normal(0, 0.05, 40)

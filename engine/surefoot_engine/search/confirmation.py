@@ -94,8 +94,7 @@ def _probe(situation: Situation) -> int | None:
     made = np.count_nonzero(runs.repeats != np.arange(len(runs)))
     if made >= min(len(runs) // _PROBE_EVERY, _MOST_PROBES) or beliefs.is_exact:
         return None
-    breaks_limits = ~beliefs.problem.is_within_limits(beliefs.history.metrics[runs.rows])
-    highest = np.lexsort([-runs.values[:, 0], breaks_limits])[:8]
+    highest = np.lexsort([-runs.values[:, 0], beliefs.problem.breaks_limits(beliefs.history.metrics[runs.rows])])[:8]
     row = int(runs.rows[highest[0]])
     return row if _times_run(beliefs.history, row) == 1 and np.argmax(objective.mean(runs.x[highest])) != 0 else None
 

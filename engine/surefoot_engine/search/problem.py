@@ -84,5 +84,9 @@ class Problem:
 
     def is_within_limits(self, metrics: gp.Array) -> NDArray[np.bool_]:
         """For each row of metrics as the user reported them, whether it meets every limit."""
+        return np.asarray(~self.breaks_limits(metrics) & ~np.isnan(metrics[:, 1:]).any(axis=1))
+
+    def breaks_limits(self, metrics: gp.Array) -> NDArray[np.bool_]:
+        """For each row, whether a metric is beyond its limit. One that was not reported is neither that nor within."""
         low, high = np.reshape([(limit.low, limit.high) for limit in self.limits], (-1, 2)).T
-        return np.asarray(((metrics[:, 1:] >= low) & (metrics[:, 1:] <= high)).all(axis=1))
+        return np.asarray(((metrics[:, 1:] < low) | (metrics[:, 1:] > high)).any(axis=1))

@@ -77,7 +77,8 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
     spread, upright = np.abs(mean - low) / Z90, expected.p_feasible
     is_as_tried = _is_as_tried(beliefs, runs, context)
     # A smooth model takes a jump in a metric for noise, so it may be sure of a setting that plainly broke a limit.
-    sure = (expected.p_within_limits >= _SURE_OF_LIMITS) & (was_within | (not is_as_tried))
+    broke = is_as_tried & problem.breaks_limits(history.metrics[runs.rows])
+    sure = (expected.p_within_limits >= _SURE_OF_LIMITS) & ~broke
     eligible = sure if sure.any() else was_within & (expected.p_within_limits >= 0.5)
     if is_as_tried:
         mean = np.minimum(mean + lasting_residuals(beliefs, objective, runs, mean), _ceilings(objective, runs))
