@@ -117,7 +117,7 @@ STAGES = {
     ),
     "edge": Stage(
         Setup(trials=700),
-        seeds=8,
+        seeds=4,
         without={
             "nothing": nullcontext(),
             "the exact classifier": patch.object(safety, "_classifiers", lambda beliefs: [beliefs.overall.classifier]),
