@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from benchmarks.suite.problem import sample
-from benchmarks.suite.problems import FLAKY, HELD_OUT, PROBLEMS, TUNE, functions
+from benchmarks.suite.problems import FLAKY, HELD_OUT, HUNT, PROBLEMS, TUNE, functions
 
 
 def test_the_halves_share_nothing():
     assert not TUNE.keys() & HELD_OUT.keys()
 
 
-@pytest.mark.parametrize("name", [name for name in PROBLEMS if name not in FLAKY])
+@pytest.mark.parametrize("name", [name for name in PROBLEMS if name not in FLAKY | HUNT])
 def test_the_first_point_is_repeatable_upright_and_measured_near_its_truth(name):
     problem, rng = PROBLEMS[name](3), np.random.default_rng(0)
     assert problem.first == PROBLEMS[name](3).first
@@ -19,6 +19,13 @@ def test_the_first_point_is_repeatable_upright_and_measured_near_its_truth(name)
     assert problem.within_limits(truth)
     assert np.mean(values) == pytest.approx(truth.value, rel=0.3, abs=0.05)
     assert (len(set(values)) > 1) == problem.noisy
+
+
+@pytest.mark.parametrize("name", [name for name in HUNT if name != "blind_biped"])
+def test_little_of_a_scarce_problem_works(name):
+    problem, rng = HUNT[name](3), np.random.default_rng(0)
+    works = [problem.measure(sample(problem.parameters, rng), rng) is not None for _ in range(3000)]
+    assert np.mean(works) == pytest.approx(0.03, abs=0.01)
 
 
 def test_a_flaky_problem_falls_at_its_rate_and_is_otherwise_the_same():
