@@ -89,6 +89,8 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
         raise NoRecommendation("none of the settings tried so far meets the limits: run more trials, or ease a limit")
     upright = upright * _upright_share(beliefs, runs)
     worth = upright * mean + (1 - upright) * min(mean.min(), _FALL)
+    # What was last run before a change is only a guess today, so it has to be clearly better than the rest.
+    worth -= (runs.tasks != PRESENT) * (Z90 - _DOUBT) * spread
     return Standings(runs[eligible], worth[eligible], spread[eligible])
 
 
