@@ -1,6 +1,6 @@
 """Print what careful mode, context, drift and a head start each do for the simulated quadruped.
 
-python -m benchmarks.capabilities careful context drift head_start
+python -m benchmarks.capabilities careful context drift wear head_start
 python -m benchmarks.capabilities real_robot --data FOLDER
 
 Scores are the true speed of the recommendation, and curves are medians over seeds.
@@ -105,6 +105,24 @@ def drift(seeds: range, _: Path | None) -> Iterator[str]:
     yield compared(f"Drift (ends at {ours[-1]:.2f})", ours, afresh, 0.9 * afresh[-1], "0.5")
 
 
+def wear(seeds: range, _: Path | None) -> Iterator[str]:
+    """A leg weakens a little after every fifth trial."""
+
+    def speed_and_error(seed: int, drift: bool) -> tuple[float, float]:
+        study, rng = Surefoot(quadruped(seed), seed, drift=drift), np.random.default_rng(seed)
+        for strength in np.linspace(1.0, 0.4, 40).tolist():
+            problem = quadruped(seed, Conditions(leg_strength=(1.0, 1.0, strength, 1.0)))
+            for _ in range(5):
+                step(study, problem, rng)
+        best = study.recommend()
+        speed = scorer(problem)(best)
+        return speed, abs(study.predict(best).mean[0, 0] - speed) if best else np.inf
+
+    ours, usual = (np.median([speed_and_error(seed, drift) for seed in seeds], axis=0) for drift in (True, False))
+    yield f"| Wear: speed | {ours[0]:.2f} against {usual[0]:.2f} | none |"
+    yield f"| Wear: error of the estimate | {ours[1]:.2f} against {usual[1]:.2f} | none |"
+
+
 def head_start(seeds: range, _: Path | None) -> Iterator[str]:
     def learning_from(source: search.History, seed: int, trials: int) -> Array:
         return follow(Surefoot(quadruped(seed), seed, sources=(source,)), quadruped(seed), trials, seed)
@@ -157,7 +175,7 @@ def _logged_robot(path: Path) -> tuple[Problem, search.History, float]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (careful, context, drift, head_start, real_robot)}
+    parts = {part.__name__: part for part in (careful, context, drift, wear, head_start, real_robot)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=list(parts))
     parser.add_argument("--seeds", type=int, default=16)

@@ -74,6 +74,7 @@ class Diagnostics:
     fitted_revision: int
     outlier_trial_ids: list[int]
     changed_at_trial_id: int | None
+    changes_gradually: bool
     source_agreement: dict[str, float]
     left_out: list[LeftOut]
 
@@ -96,6 +97,7 @@ def decode_diagnostics(message: pb.Diagnostics) -> Diagnostics:
         fitted_revision=message.fitted_revision,
         outlier_trial_ids=list(message.outlier_trial_ids),
         changed_at_trial_id=message.changed_at_trial_id if message.HasField("changed_at_trial_id") else None,
+        changes_gradually=message.changes_gradually,
         source_agreement=dict(message.source_agreement),
         left_out=[LeftOut(*_bounds(each.predicted), each.trial_id, each.measured) for each in message.left_out],
     )

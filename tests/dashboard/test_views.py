@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 
 import pytest
 
@@ -119,6 +120,18 @@ def test_one_dreadful_reading_does_not_flatten_the_plot(web, client):
     page = web.get(f"/studies/{study.id}")
     assert figures_in(page)["progress"]["layout"]["yaxis"]["autorangeoptions"]["minallowed"] > 0
     assert "Off the scale: 1 very bad reading" in text_of(page)
+
+
+def test_wear_shows(web, client):
+    worn = new_study(client, drift=True)
+    worn.add(
+        replace(each, value=each.value["speed"] - 0.01 * index) for index, each in enumerate(results(80)) if each.value
+    )
+    worn.refit()
+    assert worn.diagnostics().changes_gradually
+    page = text_of(web.get(f"/studies/{worn.id}"))
+    assert "Results are changing gradually" in page
+    assert "No change has been noticed" not in page
 
 
 def test_limits_care_context_drift_and_head_start_all_show(web, client, study):

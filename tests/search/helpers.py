@@ -45,6 +45,12 @@ def bowl(settings, centre=0.3):
     return -((np.asarray(settings) - centre) ** 2).sum(axis=-1)
 
 
+def sample(count, size=2, noise=0.01, seed=0):
+    rng = np.random.default_rng(seed)
+    settings = rng.random((count, size))
+    return settings, bowl(settings) + rng.normal(0, noise, count)
+
+
 def slopes(function, x, step=1e-6):
     """Central differences of a scalar function of an array."""
     nudges = step * np.eye(x.size).reshape(-1, *x.shape)

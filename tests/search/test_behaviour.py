@@ -1,16 +1,10 @@
-"""How the search deals with glitches, losses, limits, change and borrowed results."""
+"""How the search deals with glitches, losses, limits, context and borrowed results."""
 
 import numpy as np
 import pytest
 
 from surefoot_engine.search import Limit, NoRecommendation, Problem, Range, Space
-from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of, search
-
-
-def sample(count, size=2, noise=0.01, seed=0):
-    rng = np.random.default_rng(seed)
-    settings = rng.random((count, size))
-    return settings, bowl(settings) + rng.normal(0, noise, count)
+from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of, sample, search
 
 
 def test_a_wild_reading_is_repeated_and_not_recommended():
@@ -129,23 +123,6 @@ def test_the_recommendation_follows_the_context():
         assert model.recommend(np.array([load])).setting == pytest.approx([load / 10], abs=0.05)
 
 
-def test_a_change_is_noticed_only_when_there_is_one():
-    settings, values = sample(64)
-    problem = Problem(box(2), drift=True)
-    assert model_of(problem, history_of(settings, values)).diagnostics().changed_at is None
-    values[44:] = bowl(settings[44:], 0.7) - 1
-    model = model_of(problem, history_of(settings, values))
-    assert abs(model.diagnostics().changed_at - 45) <= 2
-    assert model.recommend(NO_CONTEXT).setting == pytest.approx([0.7, 0.7], abs=0.15)
-
-
-@pytest.mark.parametrize(("size", "seed"), [(1, 0), (2, 2)])
-def test_a_change_stays_noticed_after_the_search_has_moved_on(size, seed):
-    rng, centres = np.random.default_rng(seed), iter([0.2] * 25 + [0.8] * 25)
-    model = search(Problem(box(size), seed=seed, drift=True), lambda x: rng.normal(bowl(x, next(centres)), 0.005), 50)
-    assert model.diagnostics().changed_at == 26
-
-
 def test_better_readings_in_another_context_do_not_send_the_search_after_long_shots():
     rng = np.random.default_rng(0)
     settings, loads = rng.random((80, 4)), np.arange(80)[:, None] % 2
@@ -170,6 +147,26 @@ def test_a_misleading_study_is_seen_through():
     model = search(Problem(box(3), sources=(source,)), bowl, 30)
     assert bowl(model.recommend(NO_CONTEXT).setting) > -0.01
     assert model.diagnostics().source_agreement[0] < 0.5
+
+
+def test_a_source_that_never_fell_vouches_for_nothing():
+    settings, values = sample(60)
+    history = history_of([[0.3, 0.3], [0.7, 0.7], [0.8, 0.6], [0.6, 0.8]], [np.nan, -0.32, -0.34, -0.34])
+    warm, cold = (model_of(Problem(box(2), sources=each), history) for each in ((history_of(settings, values),), ()))
+    chances = [model.predict(settings, NO_CONTEXT).p_feasible for model in (warm, cold)]
+    assert chances[0] == pytest.approx(chances[1], abs=0.03)
+
+
+def test_the_search_leaves_successes_that_are_hemmed_in_by_falls():
+    rng = np.random.default_rng(0)
+    settings = rng.normal(0.3, 0.003, (19, 4))
+    values = np.where(np.arange(19) < 3, 1 + bowl(settings), np.nan)
+    mapped = rng.random((150, 4))
+    source = history_of(mapped, 1 + bowl(mapped))
+    models = [
+        model_of(Problem(box(4), seed=seed, sources=(source,)), history_of(settings, values)) for seed in range(4)
+    ]
+    assert min(np.linalg.norm(ask(model) - 0.3) for model in models) > 0.05
 
 
 def test_small_steps_reach_the_whole_of_a_finite_space():

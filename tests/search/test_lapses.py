@@ -32,9 +32,14 @@ def test_lapses_are_told_from_a_cliff(count, lapse):
     assert (beyond < 0.1).all()
 
 
-@pytest.mark.parametrize("options", [{"max_risk": 0.05}, {"drift": True}])
-def test_no_fall_is_put_down_to_chance_with_care_or_drift(options):
-    assert survey(200, 0.2, **options).fit.record["near"]["classifier"]["lapse"] == 0
+def test_no_fall_is_put_down_to_chance_with_care():
+    assert survey(200, 0.2, max_risk=0.05).fit.record["near"]["classifier"]["lapse"] == 0
+
+
+def test_lapses_are_not_taken_for_a_change():
+    model = survey(200, 0.2, drift=True)
+    assert model.diagnostics().changed_at is None
+    assert model.predict(SAFE, NO_CONTEXT).p_feasible == pytest.approx(0.8, abs=0.08)
 
 
 def test_lapses_do_not_drive_the_search_from_its_best_settings(monkeypatch):

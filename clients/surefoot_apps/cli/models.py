@@ -104,6 +104,7 @@ def diagnostics(
         "fitted": f"{when(found.fit_time)} on {found.fitted_on}, from {counted(found.fitted_runs, 'run')}",
         "wild readings in trials": ", ".join(map(str, found.outlier_trial_ids)),
         "change noticed at trial": brief(found.changed_at_trial_id),
+        "gradual change": "noticed" if found.changes_gradually else "",
         **{f"agreement with {source}": f"{share:.0%}" for source, share in found.source_agreement.items()},
     }
     print_table(None, [row for row in rows.items() if row[1]])

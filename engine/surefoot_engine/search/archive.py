@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
+from .clock import Clock
 from .history import History
 from .metric import MetricModel
 from .problem import Problem
@@ -19,14 +21,49 @@ from .warp import NEGLIGIBLE
 _BORROWED = 160
 
 
+class Account(NamedTuple):
+    """How the thing being tuned has changed: the first row after each sudden change, and whether it wears too."""
+
+    changes: tuple[int, ...] = ()
+    wears: bool = False
+
+    def with_more(self, changes: list[int]) -> Self:
+        return self._replace(changes=tuple(sorted([*self.changes, *changes])))
+
+    def without(self, change: int) -> Self:
+        return self._replace(changes=tuple(each for each in self.changes if each != change))
+
+    def includes(self, other: "Account") -> bool:
+        return set(other.changes) <= set(self.changes) and other.wears <= self.wears
+
+
 @dataclass(frozen=True, eq=False)
 class Archive:
-    """Sources are tasks 1, 2, ... Then comes a task for the stretch of history before each row in `changes`."""
+    """Sources are tasks 1, 2, ... Then comes a task for the stretch of history before each row in `changes`.
+
+    With a `clock`, the problem and the history have time as their last context.
+    """
 
     problem: Problem
     history: History
     changes: tuple[int, ...] = ()
     borrows: bool = True
+    clock: Clock | None = None
+
+    def told(self, account: Account) -> Self:
+        """This archive, which has no changes yet, with those of an account."""
+        archive = replace(self, changes=account.changes)
+        if not account.wears:
+            return archive
+        clock = Clock(len(self.history))
+        return replace(archive, problem=clock.problem(self.problem), history=clock.history(self.history), clock=clock)
+
+    def grown(self, history: History) -> Self:
+        return replace(self, history=self.clock.history(history) if self.clock else history)
+
+    def now(self, rows: Array) -> Array:
+        """The user's context, or rows that end in it, as the models take it today."""
+        return self.clock.stamped(rows, len(self.history)) if self.clock else rows
 
     @property
     def tasks(self) -> int:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from surefoot_engine.gp import Array
 
-from .archive import Archive
+from .archive import Account, Archive
 from .fitting import Fit
 from .focus import Focus
 from .history import History
@@ -38,7 +38,9 @@ class Beliefs:
     @classmethod
     def of(cls, problem: Problem, history: History, fit: Fit) -> Self:
         record = fit.record
-        archive = Archive(problem, history[: fit.count], tuple(record["changes"]), record["borrows"])
+        account = Account(tuple(record["changes"]), record["wears"])
+        archive = Archive(problem, history[: fit.count], borrows=record["borrows"]).told(account)
+        problem = archive.problem
         runs = archive.with_borrowed(np.array(record.get("rows", range(fit.count)), dtype=np.intp))
         beliefs = cls(archive, fit, runs, Surrogate.restore(record["near"], problem, archive.tasks, runs))
         if "overall" in record:
@@ -52,7 +54,7 @@ class Beliefs:
         known = len(self.history)
         if len(history) == known:
             return self
-        archive = replace(self.archive, history=history)
+        archive = self.archive.grown(history)
         new = archive.own(np.arange(known, len(history)))
         runs, near, focus = self.runs, self.near, self.focus
         sparse = self.sparse.extended(new) if self.sparse else None

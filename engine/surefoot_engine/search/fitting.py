@@ -11,7 +11,7 @@ from surefoot_engine import gp
 
 from .archive import Archive
 from .borrowing import is_worth_borrowing
-from .drift import split_at_changes
+from .drift import with_changes
 from .focus import Focus
 from .history import History
 from .learning import Learner
@@ -21,9 +21,10 @@ from .runs import Runs
 from .surrogate import Surrogate
 from .valley import may_have_valley
 
-_VERSION = 5
+_VERSION = 6
 _MOST_EXACT = 400
 _FITS_PER_DOUBLING = 10
+_CURRENT = 50
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,11 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
     if problem.sources:
         archive = replace(archive, borrows=is_worth_borrowing(archive))
     if problem.drift:
-        archive = split_at_changes(archive)
+        archive = with_changes(archive)
+        problem = archive.problem
     is_large, rows = len(history) > _MOST_EXACT, np.arange(len(history))
     learner = Learner(problem, archive.tasks, restart, quick, is_large=is_large)
-    record: Record = {"changes": archive.changes, "borrows": archive.borrows}
+    record: Record = {"changes": archive.changes, "borrows": archive.borrows, "wears": bool(archive.clock)}
     if not is_large:
         near = Surrogate.exact(learner, archive.with_borrowed(rows))
         record |= {"near": near.record, "may_have_valley": may_have_valley(archive, archive.scores(near.metrics[0]))}
@@ -82,7 +84,9 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
     overall = Surrogate.sparse(learner, runs)
     runs = runs[runs.own]
     admissible = _admissible(problem, history, runs)
-    focus = Focus.on(problem, runs, admissible, overall)
+    # What has worn since cannot be had again, however well it did then.
+    is_current = runs.rows >= (len(history) - _CURRENT if archive.clock else 0)
+    focus = Focus.on(problem, runs, admissible & is_current, overall)
     nearby = archive.with_borrowed(focus.rows(runs))
     near = focus.learn(learner, nearby)
     record |= {

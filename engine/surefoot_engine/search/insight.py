@@ -30,6 +30,7 @@ class Diagnostics:
     high: Array
     outlier_ids: NDArray[np.int64]
     changed_at: int | None
+    changes_gradually: bool
     source_agreement: tuple[float, ...]
 
 
@@ -92,6 +93,7 @@ def diagnostics(beliefs: Beliefs) -> Diagnostics:
         high=high,
         outlier_ids=np.unique(history.trial_ids[objective.aside]),
         changed_at=int(history.trial_ids[changes[-1]]) if changes else None,
+        changes_gradually=beliefs.archive.clock is not None,
         source_agreement=tuple((beliefs.archive.borrows * kernel.agreement[: len(problem.sources)]).tolist()),
     )
 

@@ -61,22 +61,25 @@ class Learner:
 
     def feasibility(self, runs: Runs) -> gp.Classifier:
         """A probit classifier, or one that allows for lapses if that is clearly more probable."""
-        labels = gp.Labels(runs.x, runs.feasible)
+        runs = runs.about_falls
+        labels = runs.labels
         if runs.feasible.all() or not runs.feasible.any():
             # With one kind of label, the evidence would only push the mean to infinity.
             return gp.Classifier.of(feasibility_hyper(self.problem, self.tasks), labels, tolerance=0.05)
         plain, plain_density = self._classifier(labels, gp.Probit())
-        has_foothold = self.problem.start is not None or quarry(runs.feasible[runs.own]) is not None
+        own = runs.feasible[runs.own]
+        # A source's favourite bunches the first runs just as a start does.
+        has_foothold = self.problem.start is not None or bool(self.problem.sources) or quarry(own) is not None
         if (has_foothold and np.mean(~runs.feasible) > _PERILOUS) or (self.is_large and not self.quick):
             # A fit that sets out at the scale of the whole space takes a narrow safe region for the toss of a coin.
             # It does the same with the edge that a large study has closed in on.
             fine, density = self._classifier(labels, gp.Probit(), _FINE)
             if density > plain_density:
                 plain, plain_density = fine, density
-        # The first falls after a change look like lapses, and in careful mode no fall is put down to chance.
-        if self.quick or self.problem.drift or self.problem.is_careful:
+        # In careful mode no fall is put down to chance.
+        if self.quick or self.problem.is_careful:
             return plain
-        if not is_credible(lapse := apparent_lapse(plain), len(runs), has_foothold):
+        if not is_credible(lapse := apparent_lapse(plain), len(own), has_foothold):
             return plain
         lapsing, density = self._classifier(labels, gp.LapsingProbit(lapse))
         return lapsing if density > plain_density + _LAPSE_EVIDENCE else plain

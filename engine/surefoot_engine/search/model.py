@@ -24,17 +24,13 @@ class Model:
     """A study's results under a fit of the first of them. Immutable, and safe to share between threads."""
 
     def __init__(self, problem: Problem, history: History, fit: Fit) -> None:
-        self.problem, self.fit = problem, fit
+        self.problem, self.history, self.fit = problem, history, fit
         self._beliefs = Beliefs.of(problem, history, fit)
-
-    @property
-    def history(self) -> History:
-        return self._beliefs.history
 
     def extended(self, history: History) -> Self:
         """The model of a history that has grown, at a cost that does not depend on its length."""
         model = copy.copy(self)
-        model._beliefs = self._beliefs.extended(history)
+        model.history, model._beliefs = history, self._beliefs.extended(history)
         return model
 
     def suggest(self, count: int, context: Array, running: Array, lost: Array, abandoned: int = 0) -> Array:
@@ -43,18 +39,20 @@ class Model:
         `running` and `lost` hold the settings and then the context of trials that are under way, and of those that
         never reported back, oldest first. The count of `abandoned` trials only varies the random draws.
         """
-        return suggest(self._beliefs, count, context, running, lost, abandoned)
+        now = self._beliefs.archive.now
+        return suggest(self._beliefs, count, now(context), now(running), now(lost), abandoned)
 
     def recommend(self, context: Array) -> Recommendation:
-        return recommend(self._beliefs, context)
+        return recommend(self._beliefs, self._beliefs.archive.now(context))
 
     def outlook(self, context: Array) -> Outlook:
-        return outlook(self._beliefs, context)
+        return outlook(self._beliefs, self._beliefs.archive.now(context))
 
     def predict(self, settings: Array, context: Array) -> Prediction:
         if not self._beliefs.overall.metrics[0]:
             raise NoRecommendation("no trial has given a feasible result yet, so there is nothing to predict from")
-        return predict(self._beliefs, inputs(self.problem, self.problem.space.points(settings), context))
+        archive, points = self._beliefs.archive, self.problem.space.points(settings)
+        return predict(self._beliefs, inputs(archive.problem, points, archive.now(context)))
 
     def relevance(self) -> Array:
         """Each parameter's share of the variation in the objective."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from surefoot_engine.gp import Array
+from surefoot_engine.gp import Array, Labels
 
 from .history import History
 from .problem import Problem
@@ -66,6 +66,15 @@ class Runs:
     @property
     def own(self) -> NDArray[np.bool_]:
         return self.rows >= 0
+
+    @property
+    def about_falls(self) -> Self:
+        """Without any source that never fell. It may be a simulator that cannot, so it vouches for nothing."""
+        return self[self.own | np.isin(self.tasks, self.tasks[~self.feasible])]
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.x, self.feasible)
 
     @cached_property
     def repeats(self) -> NDArray[np.intp]:

@@ -9,6 +9,7 @@ from surefoot_engine.gp import Array
 from .acquisition import Acquisition, Factor, chance, upright
 from .beliefs import Beliefs
 from .covariance import feasibility_hyper
+from .footing import footing
 from .hunt import quarry
 from .lapses import lapse_of
 from .problem import Problem
@@ -27,6 +28,8 @@ _BOLDEST = 0.35
 _SHYING = 1.3
 """By how much a fall lowers the log of that chance. The effect fades by `_MEMORY` with each trial."""
 _MEMORY = 0.9
+_LOWEST_FLOOR = 0.5
+"""Any lower, and a search whose only successes are hemmed in by falls would stay there, and fall for good."""
 
 
 def accepted_risk(situation: Situation) -> float:
@@ -60,15 +63,21 @@ def overall_safety(situation: Situation, roams: bool = False) -> Acquisition:
 
 
 def _fall_factors(situation: Situation, proven: Array, roams: bool) -> list[Factor]:
-    """The chance of staying upright, lapses aside, with a floor. That never rules out all the best `proven` points."""
-    beliefs, factors = situation.beliefs, []
+    """The chance of staying upright, lapses aside, with a floor that gives way to the best `proven` points."""
+    beliefs = situation.beliefs
     # The exact classifier of a large study doubts whatever is out of its focus.
-    for classifier in filter(None, [beliefs.overall.classifier] if roams else _classifiers(beliefs)):
-        best = inputs(beliefs.problem, proven[:48], situation.context)
+    if not (classifiers := list(filter(None, [beliefs.overall.classifier] if roams else _classifiers(beliefs)))):
+        return []
+    best = inputs(beliefs.problem, proven[:48], situation.context)
+    highest = min(1 - accepted_risk(situation), 1 - 1e-4)
+    # At a foothold it is right to stay, and take shorter steps.
+    lowest = _LOWEST_FLOOR if footing(beliefs) is None else 0.01
+
+    def floor(classifier: gp.LabelPredictor) -> float:
         safest = classifier.probability(best).max() / (1 - lapse_of(classifier))
-        least = min(1 - accepted_risk(situation), safest, 1 - 1e-4)
-        factors.append(Factor([classifier.posterior], upright(CAUTION, max(float(least), 0.01))))
-    return factors
+        return max(min(float(safest), highest), lowest)
+
+    return [Factor([each.posterior], upright(CAUTION, floor(each))) for each in classifiers]
 
 
 def _classifiers(beliefs: Beliefs) -> list[gp.Classifier | gp.SparseClassifier | None]:

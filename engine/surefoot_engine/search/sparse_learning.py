@@ -46,7 +46,7 @@ def sparse_feasibility(learner: Learner, runs: Runs) -> gp.SparseClassifier:
     """Labels say so little that a sample cannot settle the hyperparameters: the largest studies go on learning them."""
     pilot = learner.feasibility(_sample(runs, 150 if learner.quick else _share(len(runs), 1 / 7, 200, 500)))
     hyper, likelihood = pilot.hyper, pilot.likelihood
-    z, labels = _pseudo_inputs(learner, hyper, runs.x, 128), gp.Labels(runs.x, runs.feasible)
+    z, labels = _pseudo_inputs(learner, hyper, runs.x, 128), runs.about_falls.labels
     if learner.quick or len(runs) < 2500:
         return gp.SparseClassifier.of(hyper, z, labels, likelihood=likelihood, tolerance=0.05)
     prior, bounds = feasibility_prior(hyper, learner.problem), feasibility_bounds(hyper)

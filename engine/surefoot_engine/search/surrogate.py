@@ -51,7 +51,7 @@ class Surrogate:
         likelihood = likelihood_with(stored["lapse"])
         if "summary" in stored:
             return cls(metrics, gp.SparseClassifier.restore(hyper, summary_from(stored["summary"]), likelihood))
-        labels, sites = gp.Labels(runs.x, runs.feasible), gp.Sites(*np.array(stored["sites"]))
+        labels, sites = runs.about_falls.labels, gp.Sites(*np.array(stored["sites"]))
         return cls(metrics, gp.Classifier.of(hyper, labels, likelihood=likelihood, sites=sites, sweeps=0))
 
     @property
@@ -67,14 +67,14 @@ class Surrogate:
 
     def extended(self, runs: Runs) -> Self:
         metrics = tuple(model.extended(runs) if model else None for model in self.metrics)
-        return type(self)(metrics, self.classifier.add(gp.Labels(runs.x, runs.feasible)) if self.classifier else None)
+        return type(self)(metrics, self.classifier.add(runs.labels) if self.classifier else None)
 
     def moved_to(self, runs: Runs, since: int) -> Self:
         """Exact models of other runs, with the same hyperparameters. The fit had seen the rows before `since`."""
         metrics = tuple(model.moved_to(runs, since) if model else None for model in self.metrics)
         if not (old := self.classifier):
             return type(self)(metrics, None)
-        labels = gp.Labels(runs.x, runs.feasible)
+        labels = runs.about_falls.labels
         return type(self)(metrics, gp.Classifier.of(old.hyper, labels, likelihood=old.likelihood, tolerance=0.05))
 
     def p_feasible(self, x: Array) -> Array:

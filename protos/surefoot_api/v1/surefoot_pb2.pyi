@@ -1524,6 +1524,7 @@ class Diagnostics(google.protobuf.message.Message):
     OUTLIER_TRIAL_IDS_FIELD_NUMBER: builtins.int
     CHANGED_AT_TRIAL_ID_FIELD_NUMBER: builtins.int
     SOURCE_AGREEMENT_FIELD_NUMBER: builtins.int
+    CHANGES_GRADUALLY_FIELD_NUMBER: builtins.int
     regression: builtins.str
     """"exact" or "sparse"."""
     classifier: builtins.str
@@ -1545,10 +1546,12 @@ class Diagnostics(google.protobuf.message.Message):
     def outlier_trial_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Trials that the model takes for wild readings, and sets aside."""
     changed_at_trial_id: builtins.int
-    """In a study with drift, the first trial after the latest change that was noticed."""
+    """In a study with drift, the first trial after the latest sudden change that was noticed."""
     @property
     def source_agreement(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
         """By study in `learn_from`, how well it agrees with this one so far, from 0 to 1. One without results is left out."""
+    changes_gradually: builtins.bool
+    """In a study with drift, whether a gradual change, such as wear, has been noticed."""
     def __init__(
         self,
         *,
@@ -1565,9 +1568,10 @@ class Diagnostics(google.protobuf.message.Message):
         outlier_trial_ids: collections.abc.Iterable[builtins.int] | None = ...,
         changed_at_trial_id: builtins.int | None = ...,
         source_agreement: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        changes_gradually: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_changed_at_trial_id", b"_changed_at_trial_id", "changed_at_trial_id", b"changed_at_trial_id"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_changed_at_trial_id", b"_changed_at_trial_id", "changed_at_trial_id", b"changed_at_trial_id", "classifier", b"classifier", "coverage", b"coverage", "fit_time", b"fit_time", "fitted_on", b"fitted_on", "fitted_revision", b"fitted_revision", "fitted_runs", b"fitted_runs", "left_out", b"left_out", "log_evidence", b"log_evidence", "noise", b"noise", "outlier_trial_ids", b"outlier_trial_ids", "regression", b"regression", "source_agreement", b"source_agreement"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_changed_at_trial_id", b"_changed_at_trial_id", "changed_at_trial_id", b"changed_at_trial_id", "changes_gradually", b"changes_gradually", "classifier", b"classifier", "coverage", b"coverage", "fit_time", b"fit_time", "fitted_on", b"fitted_on", "fitted_revision", b"fitted_revision", "fitted_runs", b"fitted_runs", "left_out", b"left_out", "log_evidence", b"log_evidence", "noise", b"noise", "outlier_trial_ids", b"outlier_trial_ids", "regression", b"regression", "source_agreement", b"source_agreement"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_changed_at_trial_id", b"_changed_at_trial_id"]) -> typing_extensions.Literal["changed_at_trial_id"] | None: ...
 
 global___Diagnostics = Diagnostics

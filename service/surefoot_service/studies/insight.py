@@ -162,6 +162,7 @@ def _diagnostics(view: View, model: Model) -> pb.Diagnostics:
         coverage=found.coverage,
         outlier_trial_ids=np.asarray(found.outlier_ids).tolist(),
         changed_at_trial_id=found.changed_at,
+        changes_gradually=found.changes_gradually,
         source_agreement={name: share for name, share, results in sources if len(results)},
     )
     left_out = found.left_out_ids, found.measured, found.predicted, found.low, found.high

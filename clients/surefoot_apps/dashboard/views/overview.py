@@ -22,6 +22,7 @@ def view(subject: Subject) -> dict[str, Any]:
         "progress_figure": _progress_figure(subject, progress, clip, changed_at),
         "off_scale": off_scale,
         "changed_at": changed_at,
+        "changes_gradually": diagnostics and diagnostics.changes_gradually,
         "agreement": diagnostics.source_agreement if diagnostics else {},
     }
 
