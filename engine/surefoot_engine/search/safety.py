@@ -70,8 +70,8 @@ def _fall_factors(situation: Situation, proven: Array, roams: bool) -> list[Fact
         return []
     best = inputs(beliefs.problem, proven[:48], situation.context)
     highest = min(1 - accepted_risk(situation), 1 - 1e-4)
-    # At a foothold it is right to stay, and take shorter steps.
-    lowest = _LOWEST_FLOOR if footing(beliefs) is None else 0.01
+    # At a foothold it is right to stay and take shorter steps, and until something works no place is known to be safer.
+    lowest = _LOWEST_FLOOR if footing(beliefs) is None and beliefs.history.feasible.any() else 0.01
 
     def floor(classifier: gp.LabelPredictor) -> float:
         safest = classifier.probability(best).max() / (1 - lapse_of(classifier))
