@@ -55,6 +55,13 @@ def test_a_change_that_was_undone_is_kept_apart():
     assert model.fit.record["changes"] == (50, 70)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_glitch_within_the_usual_range_is_no_change(seed):
+    settings, values = sample(80, size=3, seed=seed)
+    values[[20, 45, 78]] += 0.3
+    assert not model_of(Problem(box(3), drift=True), history_of(settings, values)).fit.record["changes"]
+
+
 def test_a_change_in_a_limited_metric_alone_is_followed():
     rng, trials = np.random.default_rng(0), count(1)
 

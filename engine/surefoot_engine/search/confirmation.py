@@ -68,7 +68,8 @@ def _former_best(situation: Situation) -> int | None:
     """The best run from before a change, once. Else a false alarm would keep the search away from it for good."""
     beliefs = situation.beliefs
     history, change = beliefs.history, beliefs.archive.latest_change
-    if not change or beliefs.problem.is_careful:
+    # What was best in one context may be reckless in another.
+    if not change or beliefs.problem.is_careful or len(beliefs.problem.context):
         return None
     since = max(beliefs.archive.changes[:-1], default=0)
     scores = replace(beliefs.archive, changes=()).scores(beliefs.near.metrics[0])[since:change]

@@ -67,7 +67,7 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
     if problem.sources:
         archive = replace(archive, borrows=is_worth_borrowing(archive))
     if problem.drift:
-        archive = with_changes(archive)
+        archive = with_changes(archive, quick)
         problem = archive.problem
     is_large, rows = len(history) > _MOST_EXACT, np.arange(len(history))
     learner = Learner(problem, archive.tasks, restart, quick, is_large=is_large)
@@ -84,7 +84,7 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
     overall = Surrogate.sparse(learner, runs)
     runs = runs[runs.own]
     admissible = _admissible(problem, history, runs)
-    # What has worn since cannot be had again, however well it did then.
+    # With wear, old readings cannot be had again, however good they were.
     is_current = runs.rows >= (len(history) - _CURRENT if archive.clock else 0)
     focus = Focus.on(problem, runs, admissible & is_current, overall)
     nearby = archive.with_borrowed(focus.rows(runs))

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
-_AFTER = 3
-_BEFORE = 2 * _AFTER
-SHORTEST = _BEFORE + _AFTER
-"""The fewest runs in which a step can be told."""
+FEWEST = 3
+"""The fewest runs that can show a change."""
+_BEFORE = 2 * FEWEST
+SHORTEST = _BEFORE + FEWEST
+"""The shortest stretch in which a step can be told."""
 
 _SPELL_ALLOWANCE = 1.0
 """There are far more spells than steps, so the best of them scores higher by chance."""
@@ -30,7 +31,7 @@ def steps(posterior: gp.Posterior, stretch: NDArray[np.intp], least: float) -> I
     variances = products.diagonal()
     yield from peak(np.abs(sums) / np.sqrt(variances), stretch, least)
 
-    begins, ends = _BEFORE + np.array(np.triu_indices(len(stretch) - SHORTEST + 1, _AFTER))
+    begins, ends = _BEFORE + np.array(np.triu_indices(len(stretch) - SHORTEST + 1, FEWEST))
     spreads = np.sqrt(variances[begins] + variances[ends] - 2 * products[begins, ends])
     scores = np.abs(sums[begins] - sums[ends]) / spreads
     if scores.max(initial=0) > least + _SPELL_ALLOWANCE:
@@ -39,7 +40,7 @@ def steps(posterior: gp.Posterior, stretch: NDArray[np.intp], least: float) -> I
 
 def peak(scores: Array, stretch: NDArray[np.intp], least: float) -> Iterator[Places]:
     """The run with the highest score that leaves enough runs on both sides, if that is above `least`."""
-    place = _BEFORE + int(scores[_BEFORE : 1 - _AFTER].argmax())
+    place = _BEFORE + int(scores[_BEFORE : 1 - FEWEST].argmax())
     if scores[place] > least:
         yield (int(stretch[place]),)
 

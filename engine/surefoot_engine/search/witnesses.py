@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surefoot_engine import gp
+from surefoot_engine.gp import Array
 
 from .archive import Account, Archive
 from .covariance import feasibility_hyper, metric_hyper
@@ -16,7 +17,7 @@ from .learning import Learner
 from .metric import MetricModel, measured, observations
 from .outliers import Bulk
 from .runs import PRESENT, Runs
-from .steps import SHORTEST, Places, peak, steps
+from .steps import FEWEST, SHORTEST, Places, peak, steps
 
 
 class Witness(Protocol):
@@ -35,7 +36,14 @@ class Readings:
 
     def __init__(self, archive: Archive, rows: NDArray[np.intp], metric: int) -> None:
         self._archive, self._metric = archive, metric
-        self._rows = _without_glitches(measured(archive.own(rows), metric), metric).rows
+        runs = measured(archive.own(rows), metric)
+        self._rows = runs.rows[~_is_glitch(runs.values[:, metric])]
+        if len(self._rows) >= SHORTEST:
+            # A lesser glitch only stands out from what the other runs predict.
+            runs, model = self._fit(Account())
+            mean, variance = model.leave_one_out(runs)
+            errors = (model.warp(runs.values[:, metric]) - mean) / np.sqrt(variance)
+            self._rows = self._rows[~_is_glitch(errors[runs.own])]
         self._fitted = cache(self._fit)
 
     def evidence(self, account: Account) -> float:
@@ -67,8 +75,13 @@ class Readings:
             return gp.Regression.of(model.members[0].hyper, data).log_evidence
 
         for change, place in zip(account.changes, np.searchsorted(self._rows, account.changes), strict=True):
-            rows = set(self._rows[max(place - 2, 1) : place + 3].tolist()) - set(account.changes)
-            yield max([account, *(account.without(change).with_more([row]) for row in sorted(rows))], key=evidence)
+            moved = (account.without(change).with_more([int(row)]) for row in self._rows[max(place - 2, 0) : place + 3])
+            yield max([account, *filter(self._is_spaced, moved)], key=evidence)
+
+    def _is_spaced(self, account: Account) -> bool:
+        """Else a glitch could be given a stretch of its own."""
+        places = np.searchsorted(self._rows, account.changes)
+        return bool(np.diff(places, prepend=0, append=len(self._rows)).min() >= FEWEST)
 
     def _fit(self, account: Account) -> tuple[Runs, MetricModel]:
         """A model that sets nothing aside, since the first readings after a change look wild."""
@@ -116,10 +129,9 @@ def _with_steps(account: Account, runs: Runs, suspects: Iterable[Places]) -> lis
     return [account.with_more(runs.rows[list(places)].tolist()) for places in suspects]
 
 
-def _without_glitches(runs: Runs, metric: int) -> Runs:
-    """A far reading is no change, unless another on the same side comes within two runs of it."""
-    y = runs.values[:, metric]
+def _is_glitch(y: Array) -> NDArray[np.bool_]:
+    """A far value is no change, unless another on the same side comes within two runs of it."""
     bulk = Bulk.of(y)
     side = np.pad(np.sign(y - bulk.low) * bulk.is_far(y), 2)
     own, *around = (side[shift : shift + len(y)] for shift in (2, 0, 1, 3, 4))
-    return runs[(own == 0) | (own == around).any(axis=0)]
+    return np.asarray((own != 0) & (own != around).all(axis=0))
