@@ -57,3 +57,10 @@ def test_the_optimum_of_a_mixed_problem_is_on_its_grid():
     grid = [{"x2": i, "x3": j, "x4": c} for i in range(10) for j in range(10) for c in "abcd"]
     best = max(problem.truth({"x0": optimum[0], "x1": optimum[1]} | point).value for point in grid)
     assert best == pytest.approx(0, abs=1e-9)
+
+
+def test_the_blind_biped_is_the_biped_without_its_start():
+    seeing, blind = PROBLEMS["biped"](3), HUNT["blind_biped"](3)
+    assert not blind.first_is_start
+    assert blind.first not in (seeing.first, HUNT["blind_biped"](4).first)
+    assert blind.truth(seeing.first) == seeing.truth(seeing.first)
