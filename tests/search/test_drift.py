@@ -73,30 +73,16 @@ def test_a_change_in_a_limited_metric_alone_is_followed():
     assert 0.35 < model.recommend(NO_CONTEXT).setting.mean() <= 0.45
 
 
-def fallen_at_the_peak(**options):
+def test_a_few_falls_at_the_old_best_are_a_change():
     """Three runs fall where many had worked, and the search has moved away."""
     rng = np.random.default_rng(0)
     spread, close = rng.random((10, 2)), rng.normal(0.3, 0.01, (13, 2))
     settings = np.concatenate([spread, close, rng.uniform(0.6, 0.9, (5, 2))])
     values = bowl(settings)
     values[20:23] = np.nan
-    return model_of(Problem(box(2), drift=True, **options), history_of(settings, values))
-
-
-def test_a_few_falls_at_the_old_best_are_a_change():
-    model = fallen_at_the_peak()
+    model = model_of(Problem(box(2), drift=True), history_of(settings, values))
     assert model.diagnostics().changed_at == 21
     assert bowl(model.recommend(NO_CONTEXT).setting) < -0.01
-
-
-def test_the_former_best_is_run_once_more_unless_the_study_is_careful():
-    model = fallen_at_the_peak()
-    settings, values = model.history.settings, model.history.metrics[:, 0]
-    former = settings[np.nanargmax(values)]
-    assert (ask(model) == former).all()
-    confirmed = model.extended(history_of([*settings, former], [*values, np.nan]))
-    assert bowl(ask(confirmed)) < -0.01
-    assert bowl(ask(fallen_at_the_peak(max_risk=0.05, start=(0.5, 0.5)))) < -0.01
 
 
 def test_wear_is_followed():

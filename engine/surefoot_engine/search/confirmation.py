@@ -1,7 +1,5 @@
 """When to spend a trial on settings that have been tried before."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from surefoot_engine.gp import Array
@@ -31,7 +29,7 @@ def closing_trials(problem: Problem) -> int:
 def worth_repeating(situation: Situation) -> Array | None:
     beliefs, size = situation.beliefs, len(situation.beliefs.problem.space)
     history = beliefs.history
-    for reason in (_suspect, _disputed, _former_best, _finalist, _probe):
+    for reason in (_suspect, _disputed, _finalist, _probe):
         if (row := reason(situation)) is not None:
             setting = history.settings[row]
             is_running = len(rows_of(situation.busy[:, :size], setting)) > 0
@@ -62,19 +60,6 @@ def _disputed(situation: Situation) -> int | None:
     votes = np.bincount(runs.repeats, amazing)
     undecided = np.flatnonzero((votes == 2) & (np.bincount(runs.repeats) < 4))
     return int(runs.rows[undecided[0]]) if len(undecided) else None
-
-
-def _former_best(situation: Situation) -> int | None:
-    """The best run from before a change, once. Else a false alarm would keep the search away from it for good."""
-    beliefs = situation.beliefs
-    history, change = beliefs.history, beliefs.archive.latest_change
-    # What was best in one context may be reckless in another.
-    if not change or beliefs.problem.is_careful or len(beliefs.problem.context):
-        return None
-    since = max(beliefs.archive.changes[:-1], default=0)
-    scores = replace(beliefs.archive, changes=()).scores(beliefs.near.metrics[0])[since:change]
-    row = since + int(scores.argmax())
-    return row if scores.max() > -np.inf and rows_of(history.settings, history.settings[row]).max() < change else None
 
 
 def _finalist(situation: Situation) -> int | None:
