@@ -38,13 +38,11 @@ class Readings:
         self._archive, self._metric = archive, metric
         runs = measured(archive.own(rows), metric)
         self._rows = runs.rows[~_is_glitch(runs.values[:, metric])]
-        if len(self._rows) >= SHORTEST:
-            # A lesser glitch only stands out from what the other runs predict.
-            runs, model = self._fit(Account())
-            mean, variance = model.leave_one_out(runs)
-            errors = (model.warp(runs.values[:, metric]) - mean) / np.sqrt(variance)
-            self._rows = self._rows[~_is_glitch(errors[runs.own])]
         self._fitted = cache(self._fit)
+        # A lesser glitch only stands out from what the other runs predict.
+        if len(self._rows) >= SHORTEST and (lesser := _is_glitch(self._errors())).any():
+            self._rows = self._rows[~lesser]
+            self._fitted.cache_clear()
 
     def evidence(self, account: Account) -> float:
         runs, model = self._fitted(account)
@@ -65,6 +63,12 @@ class Readings:
         # Wear looks like a step to the cheap tests.
         wear = [Account(account.changes, wears=True)] if suspects and not account.wears else []
         return [*_with_steps(account, runs, suspects), *wear, *self._corrections(account)]
+
+    def _errors(self) -> Array:
+        """How many standard deviations each reading lies from what the others predict, if nothing has changed."""
+        runs, model = self._fitted(Account())
+        mean, variance = model.leave_one_out(runs)
+        return np.asarray((model.warp(runs.values[:, self._metric]) - mean) / np.sqrt(variance))[runs.own]
 
     def _corrections(self, account: Account) -> Iterator[Account]:
         """A change that is off by a run or two leaves readings on the wrong side, and they pass for another change."""
