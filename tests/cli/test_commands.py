@@ -1,4 +1,5 @@
 import io
+import random
 import subprocess
 import sys
 
@@ -123,6 +124,14 @@ def test_a_mistyped_result_is_corrected(cli, new_study):
     assert "exact" in cli("diagnostics", study.name, "--refit").out
     query = ("--where", "x <= 0.5", "--order-by", "value", "--descending", "--limit", 2)
     assert [trial["id"] for trial in cli("trials", study.name, *query, "--json").json] == [5, 4]
+
+
+@pytest.mark.parametrize("fade", [0, 0.01])
+def test_diagnostics_mention_wear_only_if_there_is_some(cli, new_study, fade):
+    study, rng = new_study({"x": Float(0, 1)}, drift=True), random.Random(0)
+    places = [rng.random() for _ in range(80)]
+    study.add(Result({"x": x}, rng.gauss(x * (1 - x) - fade * run, 0.02)) for run, x in enumerate(places))
+    assert ("gradual change" in cli("diagnostics", study.name, "--refit").out) == bool(fade)
 
 
 def test_correcting_another_metric_does_not_turn_a_fall_into_a_success(cli, new_study):
