@@ -81,6 +81,13 @@ STAGES = {
         without={"nothing": nullcontext(), "sweeps": patch.object(strategy, "sweep", lambda *_: None)},
         problems=VARIED,
     ),
+    "crowd": Stage(
+        Setup(trials=128, in_flight=32),
+        seeds=16,
+        without={"nothing": nullcontext(), "a narrow first batch": patch.object(opening, "_CROWDING", 100.0)},
+        problems=tuple(name for name in TUNE if name != "quadruped"),  # It has a start.
+        falls_on=("cheetah", "rastrigin", "gallagher"),
+    ),
     "flaky": Stage(
         Setup(trials=100),
         seeds=16,

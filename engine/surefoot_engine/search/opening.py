@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from surefoot_engine.gp import Array
+
 from .beliefs import Beliefs
 from .footing import footing, stride
 from .hunt import ENOUGH
@@ -13,6 +15,8 @@ from .situation import Situation
 
 _TRIALS = 7
 _REACH = 0.22
+_CROWDING = 2.0
+"""The volume of the opening's box grows with this power of the number of trials that share it at one time."""
 
 
 def is_opening(situation: Situation) -> bool:
@@ -23,18 +27,11 @@ def is_opening(situation: Situation) -> bool:
 def spread(situation: Situation) -> Plan:
     """Settings near a foothold or the middle, the furthest from other trials first. A random search goes anywhere."""
     beliefs, rng = situation.beliefs, situation.rng
-    problem, space, feasible = beliefs.problem, beliefs.problem.space, beliefs.history.feasible
-    falls, is_random = int(np.count_nonzero(~feasible)), problem.acquisition == "random"
-    near = footing(beliefs)
+    problem, space = beliefs.problem, beliefs.problem.space
+    near, is_random = footing(beliefs), problem.acquisition == "random"
     centre = problem.home if near is None else near
-    if near is not None:
-        # A phase goes all the way round in its range, so a step in it changes about twice as much.
-        reach = stride(beliefs) * np.where(space.periodic, 0.5, 1.0)
-    else:
-        # The middle is the best guess for a few trials. If they fall, or many more are wanted, look everywhere.
-        growth = 1.3 ** min(falls + max(situation.started - _TRIALS, 0), 9)
-        # A phase has no middle.
-        reach = np.where(space.periodic, 1.0, _REACH * growth)
+    # A phase goes all the way round in its range, so a step in it changes about twice as much.
+    reach = _from_the_middle(situation) if near is None else stride(beliefs) * np.where(space.periodic, 0.5, 1.0)
     region = Region.around(problem, centre, 1.0 if is_random else reach).within_steps(problem, centre)
     points = region.sample(rng, 8)
     if not is_random:
@@ -51,6 +48,19 @@ def spread(situation: Situation) -> Plan:
     is_start = problem.start is not None and np.array_equal(centre, problem.home)
     anchor = np.array(problem.start) if is_start else space.settings(centre[None])[0]
     return Plan(settings[space.allows(settings)], region, centre, anchor)
+
+
+def _from_the_middle(situation: Situation) -> Array:
+    """The middle is the best guess. The box grows fast if trials there come to nothing, and slowly if many run at once.
+
+    In many dimensions even a small box has room for a crowd, and nearly all of the whole space is poor.
+    """
+    space, running = situation.beliefs.problem.space, len(situation.running)
+    setbacks = int((~situation.beliefs.history.feasible).sum()) + max(situation.started - running - _TRIALS, 0)
+    confined = max(int((space.free & ~space.periodic & ~space.categorical).sum()), 1)
+    growth = 1.3 ** min(setbacks, 9) * max((running + 1) / _TRIALS, 1) ** (_CROWDING / confined)
+    # A phase has no middle.
+    return np.where(space.periodic, 1.0, _REACH * growth)
 
 
 def _has_say(beliefs: Beliefs) -> bool:

@@ -1,0 +1,28 @@
+"""The first trials of a study without a start, when many run at once."""
+
+import numpy as np
+import pytest
+
+from surefoot_engine.search import Categories, Problem, Range, Space
+from tests.search.helpers import ask, box, history_of, model_of
+
+
+def furthest_from_the_middle(space, fallen=0):
+    """In the first range, among a batch of 64."""
+    settings = np.random.default_rng(0).uniform(0.3, 0.7, (fallen, len(space)))
+    batch = ask(model_of(Problem(space), history_of(settings, np.full(fallen, np.nan))), 64)
+    assert len(np.unique(batch, axis=0)) == 64
+    return np.abs(batch[:, 0] - 0.5).max()
+
+
+def test_a_crowd_keeps_near_the_middle_of_many_ranges():
+    assert 0.22 < furthest_from_the_middle(box(15)) < 0.3
+
+
+@pytest.mark.parametrize("others", [(), (Categories(3),) * 13, (Range(0.0, 1.0, periodic=True),) * 13])
+def test_a_crowd_covers_a_few_ranges_whatever_else_there_is(others):
+    assert furthest_from_the_middle(Space((*box(2).dimensions, *others))) > 0.45
+
+
+def test_a_crowd_looks_everywhere_once_the_middle_has_fallen():
+    assert furthest_from_the_middle(box(15), fallen=5) > 0.45
