@@ -84,6 +84,31 @@ def test_an_export_edited_in_a_spreadsheet(cli, new_study):
     assert found == [(0.25, 1, 2.5), (0.5, 2, 2.5), (0.75, 1, 9.5)]
 
 
+@pytest.mark.parametrize(
+    ("state", "cell", "stored"),
+    [("", "FALSE", "completed"), ("infeasible", "", "infeasible"), ("", "hit", "infeasible")],
+)
+def test_a_row_added_to_an_export_keeps_its_verdict(cli, new_study, state, cell, stored):
+    study = new_study({"x": Float(0, 1)})
+    Path("out.csv").write_text(cli("export", study.name).out + f",{state},0.5,1.5,{cell}\n")
+    cli("import", study.name, "out.csv")
+    assert study.trial(1).state == stored
+
+
+@pytest.mark.parametrize("file", ["out.csv", "out.jsonl"])
+def test_an_export_replaces_only_an_export(cli, new_study, file):
+    study, path = new_study({"x": Float(0, 1)}), Path(file)
+    path.touch(0o600)
+    for speed in (1.25, 2.75):
+        study.add(Result({"x": 0.5}, speed))
+        cli("export", study.name, "-o", file)
+    assert "2.75" in path.read_text()
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.write_text("trial,x,speed\n1,0.5,1\n")
+    assert "not an earlier export" in cli("export", study.name, "-o", file, code=2).err
+    assert path.read_text() == "trial,x,speed\n1,0.5,1\n"
+
+
 def test_a_failed_export_says_why(cli, new_study):
     assert "cannot write absent/out.csv" in cli("export", new_study().name, "-o", "absent/out.csv", code=1).err
 

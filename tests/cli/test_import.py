@@ -45,6 +45,14 @@ FORMS = {
     "empty rows": CLEAN.replace("\n", ",\n\n,,,,\n  \n# a comment\n"),
     "two logs joined": CLEAN.replace("0.625", HEADER + "0.625"),
     "total": CLEAN + "Total,12,,1234.91\n",
+    "subtotals": "robot," + CLEAN.replace("\n0", "\nspot,0").replace("41\n", "41\nTotal,1,9,,9\n") + "Total,1,9,,9\n",
+    "statistics": "robot," + CLEAN.replace("\n0", "\nspot,0") + "Mean,0.6,6,trot,617\nSD,0.1,1,trot,873\n",
+    "a run commented out": "robot," + CLEAN.replace("\n0", "\nspot,0") + "# spot,0.5,5,trot,9\n#spot,0.5,5,pace,9\n",
+    "runs numbered with #": "label," + HEADER + "#1,0.5,5,trot,0.41\n#2,0.625,7,pace,1234.5\n",
+    "a formula's error": "label," + HEADER + "a,0.5,5,trot,0.41\n#N/A,0.625,7,pace,1234.5\n",
+    "joined with units": HEADER
+    + "s,,,m/s\n"
+    + CLEAN.removeprefix(HEADER).replace("0.6", f"{HEADER.upper()}s,,,m/s\n0.6"),
     "json lines": "".join(json.dumps({**params, "speed": speed}) + "\n" for params, speed in RUNS),
     "nested json": json.dumps([{"params": params, "metrics": {"speed": speed}} for params, speed in RUNS], indent=2),
 }
@@ -67,6 +75,12 @@ FAULTS = [
     (CLEAN + "0.5,5.5,trot,1\n", "line 4"),
     (CLEAN + "0.5,5,trot,1e200\n", "line 4"),
     (CLEAN + "0,5,5,trot,1\n", "line 4 has 5 cells"),
+    (HEADER.replace("\n", ",notes\n") + "0.5,5,trot,0.4,\n0.6,5,trot,0,38,\n", "line 3 has 6 cells"),
+    ("period window pattern speed power\n0.5 5 trot 1 18\n0.5 5 trot   19\n", "line 3 has too few cells"),
+    (
+        "robot," + HEADER + "spot,0.5,5,trot,1\nTotal Monday,0.5,5,trot,9\n",
+        "line 3, column 'robot': 'Total Monday' may",
+    ),
     (CLEAN + '0.5,5,"trot,1\n0.5,5,trot,1\n', "line 4: unexpected end of data"),
     (HEADER + '1,5,trot,"1,234"\n', "--decimal"),
     (CLEAN.replace("period", "period [ms]"), "is in ms, but the study's period is in s"),
@@ -105,6 +119,8 @@ def test_a_log_that_has_grown_adds_its_new_rows_and_keeps_repeats(load, new_stud
         (("no", "Yes"), "--infeasible=flag"),
         (("", "x"), "--infeasible=flag"),
         (("", "tipped over"), "--infeasible=flag"),
+        (("No.", "tipped over"), "--infeasible=flag=tipped over"),
+        (("0.00", "1.00"), "--infeasible=flag"),
         (("True", "False"), "--feasible=flag"),
         (("ok", "fell"), "--feasible=flag"),
         (("A", "B"), "--infeasible=flag=b"),
@@ -123,6 +139,21 @@ def test_a_mistyped_failure_does_not_turn_falls_into_successes(load, new_study, 
     option = f"--infeasible=status={value}"
     assert f"did you mean {cell!r}" in load(study, f"{text}{cell},0.6,5,trot,0\n", option, code=2).err
     assert load(study, text, option, "--json").json["added"] == 1
+
+
+def test_a_denial_is_no_reason_for_a_fall(load, new_study):
+    text = f"fell,{HEADER},0.5,5,trot,1\nno fall,0.6,5,trot,1\ntripped,0.7,5,trot,0\n"
+    assert "'no fall' is neither true nor false" in load(new_study(), text, "--infeasible=fell", code=2).err
+
+
+def test_other_words_that_count_as_feasible_are_named(load, new_study):
+    text = f"status,{HEADER}ok,0.5,5,trot,1\nfell,0.6,5,trot,0\ncrashed,0.7,5,trot,0\n"
+    assert "feasible where 'status' is: crashed." in load(new_study(), text, "--infeasible=status=fell").err
+
+
+def test_runs_that_look_like_summaries_can_be_kept(load, new_study):
+    text = f"filter,{HEADER}median,0.5,5,trot,1\nkalman,0.6,5,trot,2\n"
+    assert load(new_study(), text, "--notes=filter", "--json").json["added"] == 2
 
 
 def test_runs_by_someone_called_max_are_no_summary(load, new_study):

@@ -1,6 +1,7 @@
 """Commands that move results in and out."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
@@ -173,6 +174,9 @@ def _write_whole(path: Path, chunks: Iterable[bytes]) -> None:
     draft = path if is_device else path.resolve().with_name(f".{path.name}.{os.getpid()}")
     try:
         with draft.open("wb") as file:
+            if path.is_file():
+                _check_replaceable(path)
+                shutil.copymode(path, draft)
             file.writelines(chunks)
         if not is_device:
             draft.replace(path.resolve())
@@ -181,3 +185,13 @@ def _write_whole(path: Path, chunks: Iterable[bytes]) -> None:
     finally:
         if not is_device:
             draft.unlink(missing_ok=True)
+
+
+def _check_replaceable(path: Path) -> None:
+    """A slip in the name must not destroy a log, or the server's database."""
+    from surefoot_apps.files.exporting import begins_export
+
+    with path.open("rb") as file:
+        line = file.readline(1 << 20)
+    if line and not begins_export(line):
+        raise surefoot.InvalidArgument(f"{path} exists, and is not an earlier export; choose another name or delete it")

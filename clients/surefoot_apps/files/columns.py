@@ -11,6 +11,7 @@ from surefoot_apps.files.exporting import FIRST_FIELDS, LAST_FIELDS, MIDDLE_FIEL
 from surefoot_apps.files.flags import Flag, may_mark_failures
 from surefoot_apps.files.names import closest, fold, listed, split_unit
 from surefoot_apps.files.numbers import Numbers
+from surefoot_apps.files.strays import may_label_summary
 from surefoot_apps.files.table import Table
 from surefoot_apps.files.times import looks_like_clocks, looks_like_dates, may_be_serial_dates
 
@@ -161,11 +162,21 @@ class Columns:
             elif is_numeric:
                 kept.append(self._keep_as_metric(index, known))
             else:
+                self._check_for_summaries(index)
                 left_out.append(name)
         if kept and not self.is_export:
             self.table.remarks.append(f"Kept as metrics: {listed(kept)}.")
         if left_out:
             self.table.remarks.append(f"Left out: {listed(left_out)}. --notes COLUMN keeps a column's text.")
+
+    def _check_for_summaries(self, index: int) -> None:
+        """A summary that is taken for a run would often be the best one."""
+        cells, before = self.table.columns[index], self.table.columns[:index]
+        labels = set(filter(may_label_summary, set(cells)))
+        for row, cell in enumerate(cells):
+            if cell in labels and not any(column[row].strip() for column in before):
+                advice = f"delete such rows or, if they are runs, pass --notes {shlex.quote(self.table.header[index])}"
+                raise self.table.fault(row, index, f"{cell!r} may mark a summary; {advice}")
 
     def _keep_as_metric(self, index: int, known: Sequence[str]) -> str:
         written = self.table.header[index]

@@ -36,6 +36,10 @@ def option_cell(option: Value, choice: surefoot.Choice) -> str:
     return f"'{option}" if mistakable else as_text(option)
 
 
+def begins_export(line: bytes) -> bool:
+    return line.startswith(b'{"id": ') or (line.startswith(b"trial") and line.rstrip().endswith(b"trial_key"))
+
+
 def jsonl_chunks(trials: Iterable[surefoot.Trial]) -> Iterator[str]:
     for batch in batches(trials):
         yield "".join(json.dumps(trial_record(trial)) + "\n" for trial in batch)

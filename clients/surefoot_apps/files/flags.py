@@ -1,9 +1,11 @@
 """Columns that mark the runs that failed."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from surefoot_apps.files.names import listed
 from surefoot_apps.files.numbers import MISSING
 from surefoot_apps.files.table import Table
 from surefoot_apps.files.values import FLAGS, plain_word
@@ -22,10 +24,11 @@ _FAILURES = {
     "infeasible",
 }
 _SUCCESSES = {"ok", "okay", "good", "pass", "passed", "success", "complete", "completed", "done", "feasible", "walked"}
+_DENIAL = re.compile(r"(no|not|did not|didn't)\b")
 
 
 def may_mark_failures(cells: Sequence[str]) -> bool:
-    words = {plain_word(cell) for cell in set(cells)} - MISSING
+    words = {_word(cell) for cell in set(cells)} - MISSING
     return bool(words) and (words <= FLAGS.keys() or not words.isdisjoint(_FAILURES | _SUCCESSES))
 
 
@@ -41,7 +44,7 @@ class Flag:
         """For each row, why it is infeasible, or None."""
         cells = table.columns[self.column]
         distinct = list(dict.fromkeys(cells))
-        words = {plain_word(cell) for cell in distinct}
+        words = {_word(cell) for cell in distinct}
         self._check_values(table, words)
         meanings = {}
         for cell in distinct:
@@ -49,11 +52,16 @@ class Flag:
                 meanings[cell] = self._reason(table.header[self.column], cell.strip(), words)
             except ValueError as error:
                 raise table.fault(cells.index(cell), self.column, error) from None
+        if self.values and not self.feasible:
+            passed = {_word(cell) for cell, reason in meanings.items() if reason is None}
+            if unknown := sorted(passed - _SUCCESSES - MISSING - FLAGS.keys()):
+                name = table.header[self.column]
+                table.remarks.append(f"Runs count as feasible where {name!r} is: {listed(unknown)}.")
         return [meanings[cell] for cell in cells]
 
     def _check_values(self, table: Table, words: set[str]) -> None:
         """A mistyped value would turn falls into successes, or the reverse. But a log may hold no fall at all."""
-        given = {plain_word(value): value for value in self.values}
+        given = {_word(value): value for value in self.values}
         absent = [word for word in given if not any(_same(word, each) for each in words)]
         others = words - given.keys()
         for word in absent:
@@ -66,10 +74,10 @@ class Flag:
                 raise table.fault(0, self.column, f"{problem}; {advice}")
 
     def _reason(self, name: str, cell: str, words: set[str]) -> str | None:
-        word = plain_word(cell)
+        word = _word(cell)
         stated = cell if word in _FAILURES else f"{name} = {cell}" if cell else f"no {name}"
         if self.values:
-            return None if any(_same(plain_word(value), word) for value in self.values) == self.feasible else stated
+            return None if any(_same(_word(value), word) for value in self.values) == self.feasible else stated
         if word in FLAGS:
             return None if FLAGS[word] == self.feasible else stated
         if word in _FAILURES or word in _SUCCESSES:
@@ -79,10 +87,15 @@ class Flag:
         # A column that is filled in for some runs only: ticks for the good ones, or reasons for the bad ones.
         if self.feasible and word in MISSING and all(FLAGS.get(each) for each in words - MISSING):
             return stated
-        if not self.feasible and (words & MISSING or plain_word(name) == "infeasible"):
+        if not self.feasible and (_word(name) == "infeasible" or (words & MISSING and not _DENIAL.match(word))):
             return cell
         option = "--feasible" if self.feasible else "--infeasible"
         raise ValueError(f"{cell!r} is neither true nor false; name the value that is meant: {option} '{name}=VALUE'")
+
+
+def _word(cell: str) -> str:
+    """ "No." is no, and "1,00" is 1."""
+    return re.sub(r"(?<=\w)[.,]0*$", "", plain_word(cell))
 
 
 def _same(word: str, other: str) -> bool:

@@ -48,6 +48,11 @@ class Rows:
         stated = self._columns.fields.get("infeasible")
         cells = repeat("", self._size) if stated is None else self._table.columns[stated]
         reasons = [from_text(cell) if cell else None for cell in cells]
+        if self._columns.is_export:
+            # A row without a key was added by hand, and says in its own way whether it fell.
+            for row in (row for row, key in enumerate(self._field("trial_key")) if not key):
+                if not FLAGS.get(plain_word(reasons[row] or "no"), True):
+                    reasons[row] = "infeasible" if plain_word(self._states[row]) == "infeasible" else None
         for flag in self._columns.flags:
             reasons = [new if old is None else old for old, new in zip(reasons, flag.reasons(self._table), strict=True)]
         return reasons

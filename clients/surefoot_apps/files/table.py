@@ -13,12 +13,11 @@ from typing import Any
 
 import surefoot
 from surefoot_apps.files.names import fold, split_unit
+from surefoot_apps.files.strays import NUMERIC, Sieve
 from surefoot_apps.files.values import spell
 
 _SEPARATORS = "\t;,| "
 _LINES_ABOVE_HEADER = 200
-_NUMERIC = re.compile(r"\s*[-+]?[.,]?\d[\d.,:/ eE+-]*")
-_SUMMARY = re.compile(r"\W*(grand )?(totals?|sum|summe|average|avg|mean|median|std ?dev|min|max)\W*", re.IGNORECASE)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
@@ -84,7 +83,7 @@ def json_records(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def read_table(text: str, names: Collection[str], options: Collection[str] = ()) -> Table:
     """The study's `names` tell the header from a title above it, and its choices' `options` a run from a summary."""
-    return _json_table(text) if is_json(text) else _csv_table(text, set(map(fold, names)), set(map(fold, options)))
+    return _json_table(text) if is_json(text) else _csv_table(text, set(map(fold, names)), options)
 
 
 def _json_table(text: str) -> Table:
@@ -119,29 +118,22 @@ def _records(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def _csv_table(text: str, expected: set[str], options: set[str]) -> Table:
+def _csv_table(text: str, expected: set[str], options: Collection[str]) -> Table:
     csv.field_size_limit(2**31 - 1)
     separator, header_line, header = _find_header(text, expected)
-    reader, width = _records(islice(_lines(text), header_line, None), separator), len(header)
-    rows, lines, line = [], [], header_line + 1
+    reader = _records(islice(_lines(text), header_line, None), separator)
+    rows, line = {}, header_line + 1
     try:
         for row in reader:
-            first = row[0] if row else ""
-            if len(row) != width or not first or first == header[0] or first[0] in "#`":
-                row = _tidy(row, header, line)
-            if row:
-                rows.append(row)
-                lines.append(line)
+            rows[line] = row
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise surefoot.InvalidArgument(f"line {line}: {error}; look for a stray or unclosed quote") from None
-    remarks, units = [], {}
-    if _starts_with_units(rows, options):
-        units = {index: unit for index, cell in enumerate(rows.pop(0)) if (unit := cell.strip(" []()-"))}
-        remarks.append(f"Line {lines.pop(0)} ({', '.join(units.values())}) is left out, as units.")
-    remarks += _drop_summary_rows(rows, lines, options)
+    sieve = Sieve(header, separator, options)
+    rows = sieve.runs(rows)
     names = [name.strip() for name in (header[0].lstrip("#%") or header[0], *header[1:])]
-    return Table(names, list(zip(*rows, strict=True)) or [()] * width, lines, remarks, units)
+    columns = list(zip(*rows.values(), strict=True)) or [()] * len(header)
+    return Table(names, list(columns), list(rows), sieve.remarks, sieve.units)
 
 
 def _find_header(text: str, expected: set[str]) -> tuple[str, int, list[str]]:
@@ -153,9 +145,9 @@ def _find_header(text: str, expected: set[str]) -> tuple[str, int, list[str]]:
             with suppress(csv.Error):
                 line = line.strip().removeprefix("#").strip() if separator == " " else line
                 cells: list[str] = next(_records([line], separator), [])
-                names = {cell.strip() for cell in cells if not _NUMERIC.fullmatch(cell)} - {""}
+                names = {cell.strip() for cell in cells if not NUMERIC.fullmatch(cell)} - {""}
                 matches = sum(not expected.isdisjoint((fold(name), fold(split_unit(name)[0]))) for name in names)
-                has_numbers = any(map(_NUMERIC.fullmatch, cells))
+                has_numbers = any(map(NUMERIC.fullmatch, cells))
                 # Any sentence splits at its spaces, so they count only where no other separator does.
                 is_split = len(names) > 1 and not has_numbers and separator != " "
                 score = (is_split and matches > 0, matches, is_split, not has_numbers, len(names), -number, -rank)
@@ -163,39 +155,3 @@ def _find_header(text: str, expected: set[str]) -> tuple[str, int, list[str]]:
     if not candidates:
         raise surefoot.InvalidArgument("line 1: cannot read a header; look for a stray or unclosed quote")
     return max(candidates)[1:]
-
-
-def _tidy(row: list[str], header: list[str], line: int) -> list[str]:
-    """Gives an odd row the header's width, or no cells if it holds no run: blank, a comment, the header again."""
-    if row == header or not "".join(row).strip():
-        return []
-    if row[0].startswith("```") or (row[0].startswith("#") and len(row) != len(header)):
-        return []
-    if "".join(row[len(header) :]).strip():
-        raise surefoot.InvalidArgument(
-            f"line {line} has {len(row)} cells, but the header has {len(header)}; put quotes around a cell that holds "
-            "the separator, such as a number with a decimal comma"
-        )
-    return (row + [""] * len(header))[: len(header)]
-
-
-def _starts_with_units(rows: list[list[str]], options: set[str]) -> bool:
-    """A first row with no number and no option of a choice holds no settings."""
-    if len(rows) < 2 or any(_NUMERIC.fullmatch(cell) or fold(cell) in options for cell in rows[0]):
-        return False
-    return sum(bool(_NUMERIC.fullmatch(cell)) for cell in rows[1]) >= 2
-
-
-def _drop_summary_rows(rows: list[list[str]], lines: list[int], options: set[str]) -> list[str]:
-    """A last row that starts with "Total" or the like is not a run.
-
-    It is one if that word is a choice's option, or stands higher in its column too, as the name Max may.
-    """
-    remarks = []
-    while len(rows) > 1:
-        column, label = next((index, cell) for index, cell in enumerate(rows[-1]) if cell.strip())
-        if not _SUMMARY.fullmatch(label) or fold(label) in options or any(row[column] == label for row in rows[:-1]):
-            break
-        rows.pop()
-        remarks.append(f"Line {lines.pop()} ({label.strip()}) is left out, as a summary.")
-    return remarks
