@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from google.protobuf.message import Message
 
@@ -11,6 +14,7 @@ from surefoot.connection import Connection, log
 from surefoot.definition import Definition
 from surefoot.errors import AccessDenied, Error, InvalidArgument, NotFound, Unavailable, Undelivered
 from surefoot.outbox import Letter, Outbox, Report
+from surefoot.space import Choice, Parameter
 from surefoot_api.v1 import surefoot_pb2 as pb
 
 # A report that is acknowledged within this time is on the server's disk, and need never be forced onto ours.
@@ -133,5 +137,16 @@ def _request(report: Report, study_id: str, definition: Definition) -> _Request:
     if report.result is None:
         reason = report.abandon_reason
         return "AbandonTrial", pb.AbandonTrialRequest(study_id=study_id, trial_id=report.trial_id, reason=reason)
-    result = report.result.encode(definition)
+    params = _with_typed_options(report.result.params, definition.parameters, report)
+    context = _with_typed_options(report.result.context, definition.context, report)
+    result = replace(report.result, params=params, context=context).encode(definition)
     return "ReportResult", pb.ReportResultRequest(study_id=study_id, trial_id=report.trial_id, result=result)
+
+
+def _with_typed_options(values: Any, parameters: Mapping[str, Parameter], report: Report) -> Any:
+    options = {
+        name: text
+        for name, text in report.typed.items()
+        if isinstance(choice := parameters.get(name), Choice) and text in choice.options
+    }
+    return {name: options.get(name, value) for name, value in values.items()} if options and values else values

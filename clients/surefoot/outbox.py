@@ -12,7 +12,7 @@ import sys
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -31,7 +31,10 @@ def default_folder() -> Path:
 
 @dataclass(frozen=True)
 class Report:
-    """How a trial ended: with a result, or else abandoned. `study_id` is empty if only the name was known."""
+    """How a trial ended: with a result, or else abandoned. `study_id` is empty if only the name was known.
+
+    `typed` holds settings as a person wrote them. Only the study can tell whether 01 is a number or an option's name.
+    """
 
     address: str
     study: str
@@ -39,6 +42,7 @@ class Report:
     trial_id: int
     result: Result | None
     abandon_reason: str = ""
+    typed: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> str:
         result = self.result and {**vars(self.result), "value": [vars(run) for run in self.result.runs]}
@@ -53,6 +57,7 @@ class Report:
             report = cls(**{**fields, "result": result})
             check.integer("trial_id", report.trial_id)
             check.texts("the study and reason", [report.study, report.study_id, report.abandon_reason])
+            check.named("typed", report.typed)
         except (ValueError, TypeError, LookupError) as error:
             raise InvalidArgument(f"the file is damaged: {error}") from None
         return report

@@ -112,6 +112,11 @@ def test_a_broken_command_stops_the_run_and_blames_no_settings(cli, study, job, 
     assert set(states(study)) == {"abandoned"}
 
 
+def test_a_refused_result_stays_on_record(cli, study):
+    assert "0.375" in cli("run", study.name, *script("""echo '{"speed": 0.375, "status": "ok"}'"""), code=1).err
+    assert "0.375" in study.trial(1).reason
+
+
 def test_a_command_that_never_works_is_given_up_even_with_no_budget(cli, new_study):
     study = new_study({"x": Float(0, 1)})
     cli("run", study.name, *script("exit 1"), code=1)

@@ -1,5 +1,6 @@
 """Turns a command's endings into verdicts, without blaming settings for a command that is broken."""
 
+import json
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -11,6 +12,7 @@ from surefoot_apps.batch.attempt import INFEASIBLE_EXIT_CODE, Attempt, Ending
 # How many trials in a row may fail: from the very start, and once the command has worked.
 _FAILURES_AT_START = 5
 _FAILURES_LATER = 20
+_KEPT_CHARACTERS = 4000
 
 
 class CommandBroken(surefoot.Error):
@@ -86,8 +88,10 @@ class Judge:
                 trial.report(outcome.value)
                 self._announce(trial)
         except surefoot.InvalidArgument as error:
-            self._abandon(trial, "its result was refused")
-            raise CommandBroken(f"the command's result was refused: {error}") from None
+            # Some refusals come before the outbox, so this may be the only record of what was measured.
+            printed = json.dumps(outcome.value)[:_KEPT_CHARACTERS]
+            self._abandon(trial, f"its result was refused: {printed}")
+            raise CommandBroken(f"the command's result was refused: {error}. It printed {printed}") from None
         with self._lock:
             self._has_worked, self._failures = True, []
         for suspect in self._take_suspects():
@@ -101,7 +105,7 @@ class Judge:
 
     def _abandon(self, trial: surefoot.Trial, reason: str) -> None:
         with suppress(surefoot.AlreadyExists, surefoot.FailedPrecondition):
-            trial.abandon(reason[:200])
+            trial.abandon(reason[: 2 * _KEPT_CHARACTERS])
             self._announce(trial)
 
 

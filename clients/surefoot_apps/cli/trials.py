@@ -102,7 +102,8 @@ def tell(
         notes=notes,
     )
     study_id = study.id if study else client.outbox.recall(client.address, name) if client.outbox else ""
-    report = Report(client.address, name, study_id, trial_id, result if runs else None, abandon or "")
+    typed = {} if study else dict(options.pairs([*(param or ()), *(context or ())]))
+    report = Report(client.address, name, study_id, trial_id, result if runs else None, abandon or "", typed)
     message = client.courier.send(report, definition)
     trial = surefoot.Trial(study or client.study(name), message)
     confirm_done(as_json, trial, describe(trial))
