@@ -6,7 +6,8 @@ import sys
 import pytest
 
 import surefoot
-from surefoot import Choice, Float, Result, Run
+from surefoot import Choice, Float, Int, Result, Run
+from surefoot.outbox import Outbox, default_folder
 from surefoot_service.server import Server
 from tests.processes import free_port
 
@@ -109,6 +110,16 @@ def test_tell_keeps_a_result_while_the_server_is_out_of_reach(cli, tmp_path):
         assert namesake.trial(2).state == "running"
 
 
+def test_a_kept_report_tells_an_option_from_the_number_that_it_looks_like(cli, new_study):
+    study = new_study({"firmware": Choice(["1.1", "1.10"]), "x": Float(0, 1)})
+    study.suggest()
+    nowhere = f"127.0.0.1:{free_port()}"
+    Outbox(default_folder()).remember(nowhere, study.name, study.id)
+    cli("tell", study.name, 1, 0.5, "--param", "firmware=1.10", "--param", "x=0.50", "--address", nowhere, code=9)
+    cli("ask", study.name)
+    assert study.trial(1).params == {"firmware": "1.10", "x": 0.5}
+
+
 def test_a_mistyped_result_is_corrected(cli, new_study):
     study = new_study({"x": Float(0, 1)})
     study.add([Result({"x": x / 8}, 1 + x / 8) for x in range(9)] + [Result({"x": 0.2}, 120)])
@@ -156,6 +167,16 @@ def test_editing(cli, new_study):
     assert study.suggest().params == {"period": 0.125, "window": 3, "pattern": "2"}
     cli("edit", study.name, "--free", "pattern", "--clear-constraints")
     assert (study.refresh().definition.fixed, study.definition.constraints) == ({}, [])
+
+
+def test_a_new_range_keeps_the_period_and_the_steps(cli, new_study):
+    study = new_study({"phase": Float(0, 360, periodic=True), "window": Int(1, 15, step=2), "gain": Choice([1, 2.5])})
+    assert "steps of 2 from 1" in cli("edit", study.name, "--range", "window=0:15", code=2).err
+    assert "decimal point" in cli("edit", study.name, "--add-choice", "gain=3,5", code=2).err
+    cli("edit", study.name, "--range", "phase=-180:180")
+    assert study.refresh().definition.parameters["phase"] == Float(-180, 180, periodic=True)
+    cli("edit", study.name, "--range", "phase=45:135")
+    assert study.refresh().definition.parameters["phase"] == Float(45, 135)
 
 
 def test_deleting_asks_first(cli, new_study, monkeypatch):

@@ -212,6 +212,19 @@ def test_a_range_can_move_to_a_log_scale_that_old_trials_are_not_on(create):
     assert study.best().params == {"x": 0.5}
 
 
+def test_a_period_cannot_be_shortened(create):
+    study = create({"phase": Float(0, 360, periodic=True)})
+    with refused("parameters.phase", "drop periodic", unchanged=study):
+        study.edit(parameters={"phase": Float(225, 315, periodic=True)})
+
+
+def test_a_phase_is_the_same_setting_a_turn_away(create):
+    study = create({"phase": Float(0, 360, step=90, periodic=True)}, start={"phase": 360}, noisy=False)
+    study.add([Result({"phase": -90}, 5.0), Result({"phase": 450}, 1.0)])
+    assert [trial.params["phase"] for trial in study.suggest_many(4)] == [0, 180]
+    assert study.best().params == {"phase": 270}
+
+
 def test_a_parameter_can_be_fixed_and_freed(create):
     study = create(GOOD, fixed={"gait": "pace"}, start={"a": 0.5, "n": 3})
     study.edit(fix={"n": 7})

@@ -1,11 +1,14 @@
 """Commands that change a live study or its results."""
 
+import math
+import re
 from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 import surefoot
+from surefoot.space import Value
 from surefoot_apps.cli import options
 from surefoot_apps.cli.options import Address, Credentials, Json, Name, TrialId, connect, repeatable
 from surefoot_apps.cli.output import confirm_done
@@ -60,13 +63,23 @@ def _with_bounds(name: str, parameter: surefoot.Parameter, text: str) -> surefoo
     if not colon:
         raise surefoot.InvalidArgument(f"--range {name}={text} has no colon; write it as {name}=LOW:HIGH")
     ends = {end: read_number(f"{name}.{end}", given) for end, given in (("low", low), ("high", high)) if given}
-    return type(parameter)(**{**vars(parameter), **ends})
+    old, new = parameter, type(parameter)(**{**vars(parameter), **ends})
+    if old.step and abs(off := math.remainder(new.low - old.low, old.step)) > 1e-6 * old.step:
+        raise surefoot.InvalidArgument(
+            f"{name} goes in steps of {old.step:g} from {old.low:g}, and {new.low:g} lies between them; "
+            f"the nearest is {new.low - off:.12g}"
+        )
+    # The period is the robot's and does not change, so a range of another width has two ends.
+    return replace(new, periodic=old.periodic and math.isclose(new.high - new.low, old.high - old.low))
 
 
 def _with_option(name: str, parameter: surefoot.Parameter, text: str) -> surefoot.Parameter:
     if not isinstance(parameter, surefoot.Choice):
         raise surefoot.InvalidArgument(f"{name} is not a choice; use --range {name}=LOW:HIGH")
-    option = text if all(isinstance(each, str) for each in parameter.options) else guess_value(text)
+    option: Value = text
+    if not all(isinstance(each, str) for each in parameter.options):
+        # Options cannot be removed, so a decimal comma is refused rather than kept as text.
+        option = read_number(name, text) if re.fullmatch(r"-?\d+,\d+", text) else guess_value(text)
     return parameter if option in parameter.options else replace(parameter, options=[*parameter.options, option])
 
 

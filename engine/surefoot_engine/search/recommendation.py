@@ -70,7 +70,7 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
         raise NoRecommendation("no trial has given a feasible result yet: run more trials")
     runs = runs[problem.space.contains(history.settings[runs.rows])]
     if not len(runs):
-        raise NoRecommendation("no feasible result lies within today's ranges and constraints: run more trials")
+        raise NoRecommendation("no feasible result lies within today's ranges, steps and constraints: run more trials")
     x = inputs(problem, runs.points, context)
     expected, was_within = predict_smoothed(beliefs, x), problem.is_within_limits(history.metrics[runs.rows])
     mean, low = (objective.warp(problem.signs[0] * band[:, 0]) for band in (expected.mean, expected.low))

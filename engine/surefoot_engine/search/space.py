@@ -78,6 +78,13 @@ class Space:
         np.exp(settings, out=settings, where=self._log)
         return self._mended(self._polytope.project(settings)) if self.constraints else self._rounded(settings)
 
+    def wrapped(self, settings: Array) -> Array:
+        """The same settings as the search would write them: a phase of -90 degrees is one of 270."""
+        low, high = self._low, self._high
+        is_beyond = (settings < low) | (settings > high) | (self.is_discrete & (settings == high))
+        turned = np.round(low + (settings - low) % np.where(high > low, high - low, 1), 12)
+        return np.where(self.periodic & is_beyond & (settings != self._fixed), turned, settings)
+
     def nearest(self, setting: Array) -> Array | None:
         """The closest setting that meets the constraints, if there is one. Slow but sure."""
         found = self._polytope.nearest(setting)

@@ -32,7 +32,7 @@ def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: 
 
 def _next(situation: Situation) -> Array | None:
     problem = situation.beliefs.problem
-    start = np.array(problem.start or ())
+    start = problem.space.wrapped(np.array(problem.start)) if problem.start else np.zeros(0)
     if len(start) and not _was_tried(situation, start, anywhere=True) and problem.space.contains(start[None])[0]:
         return start
     if problem.noisy and problem.acquisition != "random" and (repeat := worth_repeating(situation)) is not None:

@@ -8,7 +8,7 @@ from surefoot_service.store.studies import StudyRow
 from surefoot_service.studies.blueprint import Blueprint, blueprint_of
 from surefoot_service.studies.change import Change, changing, reading
 from surefoot_service.studies.checks import MAX_QUEUED, check_count, check_label
-from surefoot_service.studies.columns import option_key, option_value
+from surefoot_service.studies.columns import option_key, option_value, range_of
 from surefoot_service.studies.definitions import check_definition, check_parameter
 from surefoot_service.studies.errors import Invalid, hint, shown
 from surefoot_service.studies.owners import Owners
@@ -98,6 +98,12 @@ def _replace(parameter: pb.Parameter, new: pb.Parameter) -> None:
     if new.WhichOneof("kind") != kind:
         raise Invalid(f"{field} is {_KINDS[kind or '']}, and an edit cannot change its kind; start a new study")
     if kind != "choice":
+        old_span, span = range_of(parameter), range_of(new)
+        if old_span.periodic and span.periodic and span.high - span.low < (1 - 1e-9) * (old_span.high - old_span.low):
+            raise Invalid(
+                f"{field} is periodic, so a narrower range would shorten its period, and misplace the results so far; "
+                "to search a part of the circle, drop periodic"
+            )
         parameter.CopyFrom(new)
         return
     # Stored trials know an option by its place, so new options go after the old ones.

@@ -44,6 +44,7 @@ class Ledger:
         """The ids of lost trials, oldest first."""
         self._objective = metric_code(blueprint.objective)
         self._modelled = [metric_code(name) for name in modelled]
+        self._space = blueprint.problem.space
         self._parameters = len(blueprint.params)
         self._logarithmic = blueprint.params.logarithmic + [self._parameters + i for i in blueprint.context.logarithmic]
         self._runs: list[NDArray[Any]] = [
@@ -131,7 +132,7 @@ class Ledger:
         start = len(self.history)
         end = start + int(np.count_nonzero(keep))
         self._runs = [_with_room(array, end) for array in self._runs]
-        new = rows + 1, points[:, :d], points[:, d:], feasible, metrics, errors
+        new = rows + 1, self._space.wrapped(points[:, :d]), points[:, d:], feasible, metrics, errors
         for array, appended in zip(self._runs, new, strict=True):
             array[start:end] = appended[keep]
         self.history = History(*(array[:end] for array in self._runs))
