@@ -51,14 +51,15 @@ class Surefoot:
 
     @property
     def model(self) -> search.Model:
-        count = len(self._results)
-        if self._model is None or self._model.fit.count < search.fit_size(count):
-            history = self.history
-            seen = history[: search.fit_size(count)]
+        if self._model and len(self._model.history) == len(self._results):
+            return self._model
+        history = self.history
+        seen = history[: search.due_size(self.problem, history)]
+        if self._model is None or self._model.fit.count < len(seen):
             fits = (search.fit(self.problem, seen, restart) for restart in range(search.restarts(len(seen))))
             self._model = search.Model(self.problem, history, max(fits, key=lambda fit: fit.score))
-        elif len(self._model.history) < count:
-            self._model = self._model.extended(self.history)
+        else:
+            self._model = self._model.extended(history)
         return self._model
 
     @property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surefoot_engine.search import History, Model, Range, Space, fit, fit_size
+from surefoot_engine.search import History, Model, Range, Space, due_size, fit, fit_size
 
 NO_CONTEXT = np.zeros(0)
 
@@ -21,7 +21,7 @@ def history_of(settings, metrics, context=None, stderr=np.nan):
 
 
 def model_of(problem, history):
-    return Model(problem, history, fit(problem, history[: fit_size(len(history))]))
+    return Model(problem, history, fit(problem, history[: due_size(problem, history)]))
 
 
 def ask(model, count=1, context=NO_CONTEXT, running=(), lost=()):

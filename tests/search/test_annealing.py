@@ -24,7 +24,7 @@ def trials_left(history, running=0, **options):
     problem = Problem(box(3), **options)
     beliefs = Beliefs.of(problem, history, fit(problem, history, quick=True))
     busy, rng = np.full((running, 3), 0.5), np.random.default_rng(0)
-    under_way = sweep(Situation(beliefs, NO_CONTEXT, busy, busy[:0], 0, rng))
+    under_way = sweep(Situation(beliefs, NO_CONTEXT, busy, busy[:0], busy[:0], 0, rng))
     return under_way and under_way.left
 
 

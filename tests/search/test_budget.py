@@ -18,7 +18,7 @@ def around_a_peak(count=48, size=6):
 def blended(settings, metrics, budget, **options):
     problem, history = Problem(box(settings.shape[1]), budget=budget, **options), history_of(settings, metrics)
     beliefs, none = Beliefs.of(problem, history, fit(problem, history)), settings[:0]
-    plan = blend(Situation(beliefs, NO_CONTEXT, none, none, 0, np.random.default_rng(0)))
+    plan = blend(Situation(beliefs, NO_CONTEXT, none, none, none, 0, np.random.default_rng(0)))
     return plan.settings if plan else none
 
 

@@ -81,3 +81,14 @@ def test_a_repeat_with_a_large_stated_error_does_not_lift_the_runner_up(seed):
     history.stderr[-1] = 1.0
     before, after = (model_of(Problem(box(2)), each).recommend(NO_CONTEXT) for each in (history[:-1], history))
     assert after.trial_id == before.trial_id
+
+
+def test_a_few_lucky_successes_are_not_taken_for_certainty():
+    held = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        settings = rng.random((34, 2))[np.arange(40) % 34]
+        chance = 0.8 * np.exp(3 * bowl(settings))
+        chosen = model_of(Problem(box(2)), history_of(settings, rng.random(40) < chance)).recommend(NO_CONTEXT)
+        held.append(holds(chosen.prediction, 0.8 * np.exp(3 * bowl(chosen.setting))))
+    assert np.mean(held) >= 0.75

@@ -107,6 +107,7 @@ def test_the_warp_rises_and_can_be_undone(knee):
 def test_gradient_of_the_evidence_in_hyperparameters_and_warp():
     x, rng = rows(15, 0), np.random.default_rng(0)
     hyper = gp.Hyperparameters(KERNEL, noise=0.05)
-    evidence = warped_evidence(hyper, x, -rng.lognormal(size=15), rng.uniform(0, 0.1, 15))
+    y = -rng.lognormal(size=15)
+    evidence = warped_evidence(hyper, Warp.anchored(y), x, y, rng.uniform(0, 0.1, 15))
     theta = np.append(hyper.theta, 0.3)
     assert evidence(theta)[1] == pytest.approx(slopes(lambda moved: evidence(moved)[0], theta), rel=1e-3, abs=1e-4)

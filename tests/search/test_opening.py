@@ -1,4 +1,4 @@
-"""The first trials of a study without a start, when many run at once."""
+"""The first trials of a study."""
 
 import numpy as np
 import pytest
@@ -26,3 +26,16 @@ def test_a_crowd_covers_a_few_ranges_whatever_else_there_is(others):
 
 def test_a_crowd_looks_everywhere_once_the_middle_has_fallen():
     assert furthest_from_the_middle(box(15), fallen=5) > 0.45
+
+
+def test_the_opening_spreads_out_while_the_context_keeps_changing():
+    problem = Problem(box(3), context=box(1))
+    model = model_of(problem, history_of([[0.5] * 3], [1.0], [[0.4]]))
+    assert np.abs(ask(model, context=np.array([0.41])) - 0.5).max() > 0.05
+
+
+def test_a_start_with_many_digits_is_not_followed_by_its_rounding():
+    start = (1 / 3,) * 3
+    first, second = ask(model_of(Problem(box(3), start=start), history_of(np.zeros((0, 3)), np.zeros(0))), 2)
+    assert tuple(first) == start
+    assert np.abs(second - first).max() > 0.01

@@ -26,7 +26,9 @@ def finished(space, width=1e-4, **options):
 def scouted(model):
     """What scouting offers in 20 draws."""
     beliefs, nothing = Beliefs.of(model.problem, model.history, model.fit), model.history.settings[:0]
-    plans = (scout(Situation(beliefs, NO_CONTEXT, nothing, nothing, 0, np.random.default_rng(n))) for n in range(20))
+    plans = (
+        scout(Situation(beliefs, NO_CONTEXT, nothing, nothing, nothing, 0, np.random.default_rng(n))) for n in range(20)
+    )
     return np.array([plan.settings[0] for plan in plans if plan and len(plan.settings)])
 
 

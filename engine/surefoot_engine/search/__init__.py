@@ -5,7 +5,7 @@ docs/search.md describes the method.
 
 from .constraints import Constraint
 from .dimensions import Categories, Range
-from .fitting import Fit, fit, fit_size, is_outgrown, restarts
+from .fitting import Fit, due_size, fit, fit_size, is_outgrown, restarts
 from .history import History
 from .insight import Diagnostics
 from .model import Model
@@ -32,6 +32,7 @@ __all__ = [
     "Range",
     "Recommendation",
     "Space",
+    "due_size",
     "fit",
     "fit_size",
     "is_outgrown",

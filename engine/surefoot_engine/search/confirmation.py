@@ -4,10 +4,10 @@ import numpy as np
 
 from surefoot_engine.gp import Array
 
-from .history import History
+from .history import rows_of
 from .prediction import NoRecommendation
 from .problem import Problem
-from .recommendation import rows_of, standings
+from .recommendation import standings
 from .situation import Situation
 
 _CLOSING_SHARE = 0.01
@@ -45,7 +45,7 @@ def _suspect(situation: Situation) -> int | None:
     if not objective:
         return None
     high = objective.aside[sign * history.metrics[objective.aside, 0] > objective.bulk.high]
-    return next((int(row) for row in high[::-1] if _times_run(history, row) == 1), None)
+    return next((int(row) for row in high[::-1] if _times_run(situation, row) == 1), None)
 
 
 def _disputed(situation: Situation) -> int | None:
@@ -77,7 +77,7 @@ def _finalist(situation: Situation) -> int | None:
     except NoRecommendation:
         return None
     row = int(table.runs.rows[table.leader])
-    return row if (is_due or table.is_close) and _times_run(beliefs.history, row) < _ENOUGH else None
+    return row if (is_due or table.is_close) and _times_run(situation, row) < _ENOUGH else None
 
 
 def _probe(situation: Situation) -> int | None:
@@ -96,8 +96,10 @@ def _probe(situation: Situation) -> int | None:
         return None
     highest = np.lexsort([-runs.values[:, 0], beliefs.problem.breaks_limits(beliefs.history.metrics[runs.rows])])[:8]
     row = int(runs.rows[highest[0]])
-    return row if _times_run(beliefs.history, row) == 1 and np.argmax(objective.mean(runs.x[highest])) != 0 else None
+    return row if _times_run(situation, row) == 1 and np.argmax(objective.mean(runs.x[highest])) != 0 else None
 
 
-def _times_run(history: History, row: int) -> int:
-    return len(rows_of(history.settings, history.settings[row]))
+def _times_run(situation: Situation, row: int) -> int:
+    """A repeat counts even if it came out a little different, or it would be asked for without end."""
+    settings = situation.beliefs.history.settings
+    return sum(len(rows_of(each[:, : settings.shape[1]], settings[row])) for each in (settings, situation.replaced))

@@ -13,6 +13,7 @@ from surefoot_engine.gp import Array
 from .beliefs import Beliefs
 from .metric import MetricModel, observations
 from .runs import Runs
+from .warp import is_coarse
 
 INCREDIBLE = 3.0
 """How many standard deviations a reading may stand above its setting's true value."""
@@ -46,6 +47,9 @@ class Repeats(NamedTuple):
             np.bincount(groups, trusted * each)[groups] / np.maximum(counts, 1) for each in (values, variances)
         )
         squares, freedom = trusted @ (values - averages) ** 2, trusted @ (1 - 1 / np.maximum(counts, 1))
+        if is_coarse(runs.values[:, model.metric]):
+            # Such readings agree by chance, and it is the lucky ones that are repeated.
+            squares = freedom = 0.0
         return cls(counts, averages, stated, float(squares), float(freedom))
 
     def noise(self, guess: float) -> float:

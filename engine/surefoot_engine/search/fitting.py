@@ -16,6 +16,7 @@ from .focus import Focus
 from .history import History
 from .learning import Learner
 from .problem import Problem
+from .rarities import after_surprises
 from .records import Record
 from .runs import Runs
 from .surrogate import Surrogate
@@ -51,9 +52,14 @@ def fit_size(count: int) -> int:
     return count - count % stride
 
 
-def is_outgrown(fit: Fit, count: int) -> bool:
-    """Whether a fit is too far behind to use while a better one is being made."""
-    return count > 1.25 * fit.count + 1
+def due_size(problem: Problem, history: History) -> int:
+    """The same for a given history, in which the first surprises from a new context do not wait."""
+    return after_surprises(problem, history, fit_size(len(history)))
+
+
+def is_outgrown(fit: Fit, count: int, due: int) -> bool:
+    """Whether a fit is too far behind to use while a better one is being made. One that missed a surprise is."""
+    return count > 1.25 * fit.count + 1 or due > max(fit.count, fit_size(count))
 
 
 def restarts(count: int) -> int:
@@ -103,7 +109,7 @@ def fit(problem: Problem, history: History, restart: int = 0, quick: bool = Fals
 
 def _admissible(problem: Problem, history: History, runs: Runs) -> NDArray[np.bool_]:
     """The runs that are in today's space and were measured within the limits, as far as there are any."""
-    inside = problem.space.contains(history.settings[runs.rows])
+    inside = problem.space.covers(history.settings[runs.rows])
     within = inside & problem.is_within_limits(history.metrics[runs.rows])
     return within if within.any() else inside if inside.any() else np.ones(len(runs), dtype=bool)
 

@@ -9,6 +9,7 @@ from surefoot_engine.gp import Array
 from .beliefs import Beliefs
 from .hunt import quarry
 from .lapses import lapse_of
+from .space import SLIP
 
 _FIRST_STRIDE = 0.1
 _GROWTH = 1.12
@@ -60,7 +61,7 @@ def _foothold(beliefs: Beliefs) -> Foothold | None:
     if problem.start is None:
         return None
     offsets = problem.space.offsets(runs.points[runs.own & runs.feasible], problem.home)
-    has_worked = bool((np.abs(offsets) < 1e-9).all(axis=1).any())
+    has_worked = bool((np.abs(offsets) < SLIP).all(axis=1).any())
     close = _falls_beside(beliefs, problem.home) if has_worked else 0
     return Foothold(problem.home, has_worked, int(np.count_nonzero(~history.feasible)), close)
 

@@ -34,3 +34,9 @@ class History:
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "History":
         return History(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def rows_of(settings: Array, setting: Array) -> NDArray[np.intp]:
+    """Where a setting stands among many. One column rules out nearly all of them."""
+    rows = np.flatnonzero(settings[:, 0] == setting[0])
+    return np.asarray(rows[(settings[rows] == setting).all(axis=1)])

@@ -15,8 +15,9 @@ from .lapses import apparent_lapse, is_credible
 from .metric import MetricModel, measured, observations
 from .outliers import Bulk
 from .problem import Problem
+from .rarities import is_excused, rare_contexts
 from .runs import Runs
-from .warp import Warp
+from .warp import Warp, is_coarse
 
 _LOG_KNEES = (-6.0, 8.0)
 _KNEE_PRIOR = gp.student(1.0, 2.0)
@@ -44,10 +45,11 @@ class Learner:
             return None
         y = runs.values[:, metric]
         bulk = Bulk.of(y) if self.problem.noisy else Bulk()
-        far = bulk.is_alone_far(runs.x, y, runs.is_repeated) & runs.own
+        may_be_wild = runs.own & ~is_excused(self.problem, runs, metric)
+        far = bulk.is_alone_far(runs.x, y, runs.is_repeated) & may_be_wild
         hyper, warp = self._climb(metric_hyper(self.problem, self.tasks, self.restart), runs[~far], metric)
         model = gp.Regression.of(hyper, observations(runs[~far], metric, warp))
-        wild = _wild(model, warp, bulk, runs, metric, far)
+        wild = _wild(model, warp, bulk, runs, metric, far, may_be_wild)
         if (wild != far).any():
             hyper, warp = self._climb(hyper, runs[~wild], metric)
             model = gp.Regression.of(hyper, observations(runs[~wild], metric, warp))
@@ -106,26 +108,30 @@ class Learner:
     def _climb(self, start: gp.Hyperparameters, runs: Runs, metric: int) -> tuple[gp.Hyperparameters, Warp]:
         """The most probable hyperparameters and warp."""
         y = runs.values[:, metric]
-        evidence = warped_evidence(start, runs.x, y, runs.stderr[:, metric])
+        bests = [y[rows].max() for rows in rare_contexts(self.problem, runs)]
+        anchor = Warp.anchored(y, min(bests, default=np.inf))
+        evidence = warped_evidence(start, anchor, runs.x, y, runs.stderr[:, metric])
         prior = metric_prior(start, len(self.problem.groups))
         density = gp.log_posterior(evidence, gp.independent([(len(start.theta), prior), (1, _KNEE_PRIOR)]))
         iterations = 12 if self.quick and len(runs) > 100 else _ITERATIONS if len(runs) < 500 else 60
+        # Ties at the top would bend the warp without end, and put every prediction at the top too.
+        knees = _LOG_KNEES[1:] * 2 if is_coarse(y) else _LOG_KNEES
         best = gp.maximize(
-            density, np.append(start.theta, 0), np.vstack([metric_bounds(start), _LOG_KNEES]), iterations, 1e-2
+            density, np.append(start.theta, 0), np.vstack([metric_bounds(start), knees]), iterations, 1e-2
         )
-        return start.with_theta(best.theta[:-1]), Warp.anchored(y).bent(math.exp(best.theta[-1]), y)
+        return start.with_theta(best.theta[:-1]), anchor.bent(math.exp(best.theta[-1]), y)
 
     @property
     def rng(self) -> np.random.Generator:
         return np.random.default_rng([self.problem.seed % 2**64, self.restart])
 
 
-def warped_evidence(like: gp.Hyperparameters, x: Array, y: Array, stderr: Array) -> gp.LogDensity:
+def warped_evidence(like: gp.Hyperparameters, anchor: Warp, x: Array, y: Array, stderr: Array) -> gp.LogDensity:
     """The log evidence of the readings as they came: that of their warped values, times the warp's Jacobian.
 
     Its unknowns are the hyperparameters, and then the log of the warp's knee.
     """
-    anchor, nudge = Warp.anchored(y), 1e-5
+    nudge = 1e-5
 
     def evidence(theta: Array) -> tuple[float, Array]:
         warp, nudged = (anchor.bent(math.exp(theta[-1] + change), y) for change in (0, nudge))
@@ -139,14 +145,20 @@ def warped_evidence(like: gp.Hyperparameters, x: Array, y: Array, stderr: Array)
 
 
 def _wild(
-    model: gp.Regression, warp: Warp, bulk: Bulk, runs: Runs, metric: int, far: NDArray[np.bool_]
+    model: gp.Regression,
+    warp: Warp,
+    bulk: Bulk,
+    runs: Runs,
+    metric: int,
+    far: NDArray[np.bool_],
+    may_be_wild: NDArray[np.bool_],
 ) -> NDArray[np.bool_]:
     """Which runs are wild, by a model that has seen all but the far ones."""
     y, (mean, variance) = runs.values[:, metric], np.empty((2, len(runs)))
     mean[~far], variance[~far] = model.leave_one_out()
     mean[far], variance[far] = model.posterior.predict(runs.x[far])
     surprise = np.abs(warp(y) - mean) / np.sqrt(variance + far * model.hyper.noise)
-    wild = bulk.is_wild(y, warp.inverse(mean), surprise) & runs.own
+    wild = bulk.is_wild(y, warp.inverse(mean), surprise) & may_be_wild
     # A wild reading that the model has seen makes its neighbours look wild too, so only the worst is blamed.
     return np.asarray(wild & (far | (surprise == surprise[wild & ~far].max(initial=0))))
 

@@ -33,14 +33,18 @@ class Model:
         model.history, model._beliefs = history, self._beliefs.extended(history)
         return model
 
-    def suggest(self, count: int, context: Array, running: Array, lost: Array, abandoned: int = 0) -> Array:
+    def suggest(
+        self, count: int, context: Array, running: Array, lost: Array, abandoned: int = 0, replaced: Array | None = None
+    ) -> Array:
         """Settings to try next, a row each. There are fewer only if the study is not noisy and has none left.
 
         `running` and `lost` hold the settings and then the context of trials that are under way, and of those that
-        never reported back, oldest first. The count of `abandoned` trials only varies the random draws.
+        never reported back, oldest first. `replaced` holds suggestions in whose place other settings ran. The count of
+        `abandoned` trials only varies the random draws.
         """
         now = self._beliefs.archive.now
-        return suggest(self._beliefs, count, now(context), now(running), now(lost), abandoned)
+        replaced = lost[:0] if replaced is None else replaced
+        return suggest(self._beliefs, count, now(context), now(running), now(lost), now(replaced), abandoned)
 
     def recommend(self, context: Array) -> Recommendation:
         return recommend(self._beliefs, self._beliefs.archive.now(context))

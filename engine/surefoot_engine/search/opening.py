@@ -42,9 +42,10 @@ def spread(situation: Situation) -> Plan:
         room = np.log(cdist(x, taken).min(axis=1, initial=1e3) + 1e-9)
         safety = CAUTION * np.log(beliefs.overall.p_feasible(x) + 1e-300) if _has_say(beliefs) else 0.0
         points = points[np.argsort(-room - safety, kind="stable")]
-        if not (len(situation.lost) or situation.abandoned) and situation.started < _TRIALS:
-            points = np.concatenate([problem.home[None], points])
     settings = space.settings(points)
+    if not (is_random or len(situation.lost) or situation.abandoned) and situation.started < _TRIALS:
+        home = space.settings(problem.home[None]) if problem.open_start is None else problem.open_start[None]
+        settings = np.concatenate([home, settings])
     is_start = problem.start is not None and np.array_equal(centre, problem.home)
     anchor = np.array(problem.start) if is_start else space.settings(centre[None])[0]
     return Plan(settings[space.allows(settings)], region, centre, anchor)

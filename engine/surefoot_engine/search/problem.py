@@ -78,6 +78,14 @@ class Problem:
         return np.full(len(self.space), 0.5) if self.start is None else self.space.points(np.array([self.start]))[0]
 
     @cached_property
+    def open_start(self) -> gp.Array | None:
+        """The start as it is suggested, unless an edit has left it outside the space."""
+        if self.start is None:
+            return None
+        start = self.space.wrapped(np.array(self.start))
+        return start if self.space.contains(start[None])[0] else None
+
+    @cached_property
     def groups(self) -> NDArray[np.intp]:
         """For each input of the models, its parameter or, counting on from those, its context."""
         return np.concatenate([self.space.groups, len(self.space) + self.context.groups])

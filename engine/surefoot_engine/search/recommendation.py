@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
 from .detail import INCREDIBLE, lasting_residuals
+from .history import rows_of
 from .metric import MetricModel
 from .prediction import Z90, NoRecommendation, Prediction, predict, predict_smoothed
 from .runs import PRESENT, Runs, inputs
@@ -68,9 +68,11 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
     objective = beliefs.near.metrics[0] or beliefs.overall.metrics[0]
     if not len(runs) or not objective:
         raise NoRecommendation("no trial has given a feasible result yet: run more trials")
-    runs = runs[problem.space.contains(history.settings[runs.rows])]
+    runs = runs[problem.space.covers(history.settings[runs.rows])]
     if not len(runs):
-        raise NoRecommendation("no feasible result lies within today's ranges, steps and constraints: run more trials")
+        raise NoRecommendation(
+            "no feasible result lies within today's ranges, fixed values and constraints: run more trials"
+        )
     x = inputs(problem, runs.points, context)
     expected, was_within = predict_smoothed(beliefs, x), problem.is_within_limits(history.metrics[runs.rows])
     mean, low = (objective.warp(problem.signs[0] * band[:, 0]) for band in (expected.mean, expected.low))
@@ -92,12 +94,6 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
     # What was last run before a change is only a guess today, so it has to be clearly better than the rest.
     worth -= (runs.tasks != PRESENT) * (Z90 - _DOUBT) * spread
     return Standings(runs[eligible], worth[eligible], spread[eligible])
-
-
-def rows_of(settings: Array, setting: Array) -> NDArray[np.intp]:
-    """Where a setting stands among many. One column rules out nearly all of them."""
-    rows = np.flatnonzero(settings[:, 0] == setting[0])
-    return np.asarray(rows[(settings[rows] == setting).all(axis=1)])
 
 
 def _is_as_tried(beliefs: Beliefs, runs: Runs, context: Array) -> bool:

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
+from .history import rows_of
 from .proposal import Explorer, Region
 from .runs import inputs
 
@@ -17,12 +19,13 @@ _CLEARANCE = 0.04
 
 @dataclass(frozen=True, eq=False)
 class Situation:
-    """`running` and `lost` hold the settings and then the context of each trial."""
+    """`running`, `lost` and `replaced` hold the settings and then the context of each trial."""
 
     beliefs: Beliefs
     context: Array
     running: Array
     lost: Array
+    replaced: Array
     abandoned: int
     rng: np.random.Generator
 
@@ -49,6 +52,22 @@ class Situation:
         """How far a trial should keep from the busy ones. It shrinks as the study closes in."""
         size = len(self.beliefs.problem.space)
         return float(_CLEARANCE * np.sqrt(size) * min(1, 3 * size / (self.started + 1)))
+
+    @property
+    def unreached(self) -> Array:
+        """The inputs of the latest suggestions that nothing has run near, as when a robot clamps a setting."""
+        x = self.inputs_of(self.replaced[-_MOST_BUSY:])
+        return np.asarray(x[cdist(x, self.beliefs.runs.x).min(axis=1, initial=np.inf) > _CLEARANCE])
+
+    def was_tried(self, setting: Array, anywhere: bool = False) -> bool:
+        """Whether a setting has a result in this context (or any), is running or was replaced, or was just lost."""
+        history, size = self.beliefs.history, len(setting)
+        # In a small finite space, a lost setting must come round again before the space counts as exhausted.
+        pending = np.concatenate([self.running, self.replaced, self.lost[-1:] if self.has_room else self.lost[:0]])
+        contexts = np.concatenate(
+            [history.context[rows_of(history.settings, setting)], pending[rows_of(pending[:, :size], setting), size:]]
+        )
+        return len(contexts) > 0 if anywhere else bool((contexts == self.context).all(axis=1).any())
 
     def explorer(self, region: Region, effort: float = 1.0) -> Explorer:
         """One that keeps clear of the busy trials."""

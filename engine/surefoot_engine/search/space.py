@@ -18,6 +18,9 @@ from surefoot_engine.gp import Array
 from .constraints import Constraint, Polytope
 from .dimensions import Categories, Range
 
+SLIP = 0.01
+"""The share of a range by which a robot may miss a setting that it meant to run."""
+
 # A quarter turn is then about as far as half of a plain range.
 _RADIUS = 0.32
 
@@ -85,6 +88,13 @@ class Space:
         turned = np.round(low + (settings - low) % np.where(high > low, high - low, 1), 12)
         return np.where(self.periodic & is_beyond & (settings != self._fixed), turned, settings)
 
+    def as_meant(self, ran: Array, suggested: Array) -> Array:
+        """What ran, but as suggested wherever it has only slipped off a step, a fixed value or the end of a range."""
+        gaps = self.gaps(ran, suggested)
+        is_slip = gaps <= SLIP * np.where(self._log, suggested, self._high - self._low)
+        is_off = ~self._inside(ran) | (self.is_discrete & (gaps < self._step / 2))
+        return np.where(is_slip & is_off, suggested, ran)
+
     def nearest(self, setting: Array) -> Array | None:
         """The closest setting that meets the constraints, if there is one. Slow but sure."""
         found = self._polytope.nearest(setting)
@@ -99,11 +109,13 @@ class Space:
 
     def contains(self, settings: Array) -> NDArray[np.bool_]:
         """Which settings are in their ranges, on their steps, at their fixed values and within the constraints."""
-        low, high = self._low, self._high
-        steps = (settings - low) / self._step
+        steps = (settings - self._low) / self._step
         on_step = ~self.is_discrete | (np.abs(steps - np.rint(steps)) < 1e-6) | ~np.isnan(self._fixed)
-        inside = np.where(np.isnan(self._fixed), (settings >= low) & (settings <= high), settings == self._fixed)
-        return np.asarray((inside & on_step).all(axis=1) & self.allows(settings))
+        return np.asarray(on_step.all(axis=1) & self.covers(settings))
+
+    def covers(self, settings: Array) -> NDArray[np.bool_]:
+        """The same, but on a step or not. Steps confine what is suggested, and not what can be run."""
+        return np.asarray(self._inside(settings).all(axis=1) & self.allows(settings))
 
     def encloses(self, points: Array) -> NDArray[np.bool_]:
         """Which points lie near settings that are still open, however the study has been edited."""
@@ -157,6 +169,10 @@ class Space:
         turning = features[:, cosines] * gradient[:, sines] - features[:, sines] * gradient[:, cosines]
         pulled[:, self._circular] = 2 * np.pi * turning
         return pulled
+
+    def _inside(self, settings: Array) -> NDArray[np.bool_]:
+        in_range = (settings >= self._low) & (settings <= self._high)
+        return np.where(np.isnan(self._fixed), in_range, settings == self._fixed)
 
     def _mended(self, settings: Array) -> Array:
         """Rounded, and where that breaks a constraint, put right by the continuous parameters."""

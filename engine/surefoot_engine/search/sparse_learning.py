@@ -10,6 +10,7 @@ from surefoot_engine.gp import Array
 from .covariance import feasibility_prior
 from .learning import Learner, feasibility_bounds
 from .metric import MetricModel, measured, observations
+from .rarities import is_excused, rare_contexts
 from .runs import Runs
 
 
@@ -17,10 +18,14 @@ def sparse_metric(learner: Learner, runs: Runs, metric: int) -> MetricModel | No
     """An exact model of a sample settles the hyperparameters and the warp; the pseudo-inputs are then learned."""
     runs = measured(runs, metric)
     once = replace(learner, problem=replace(learner.problem, mcmc=False))
-    pilot = once.metric(_sample(runs, 150 if learner.quick else _share(len(runs), 1 / 5, 400, 1000)), metric)
+    sampled = gp.some_rows(len(runs), 150 if learner.quick else _share(len(runs), 1 / 5, 400, 1000))
+    # A sample would miss the first runs in a new context.
+    rarest = sorted(rare_contexts(learner.problem, runs), key=len)[:4]
+    pilot = once.metric(runs[np.unique(np.concatenate([sampled, *(rows[-8:] for rows in rarest)]))], metric)
     if pilot is None:
         return None
     hyper, wild = pilot.members[0].hyper, pilot.is_wild(runs) | np.isin(runs.rows, pilot.aside)
+    wild &= ~is_excused(learner.problem, runs, metric)
     data = observations(runs[~wild], metric, pilot.warp)
     model, recalibration = _checked_regression(learner, hyper, data)
     return replace(MetricModel.of(metric, pilot.warp, pilot.bulk, runs.rows[wild], model), recalibration=recalibration)

@@ -66,7 +66,7 @@ def _pursue(situation: Situation) -> Plan:
     reach = focus_reach(beliefs, centre) * rng.uniform(0.3, 1) if is_focused else stride(beliefs)
     region = Region.around(problem, centre, reach).within_steps(problem, centre)
     explorer = situation.explorer(region, _effort(situation))
-    safe, busy = safety(situation, surrogate, known.points), explorer.busy
+    safe, busy = safety(situation, surrogate, known.points), np.concatenate([explorer.busy, situation.unreached])
 
     # A sparse model's doubt about fine detail never shrinks, so it must be shown where it has just been.
     expected = np.concatenate([beliefs.runs.x[-24:], busy]) if is_sparse else busy

@@ -9,20 +9,22 @@ from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
 from .confirmation import worth_repeating
+from .opening import is_opening
 from .proposal import Plan, Region
-from .recommendation import rows_of
 from .runs import inputs
 from .safety import RISKIEST, accepted_risk
 from .situation import Situation
 from .strategy import plans
 
 
-def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: Array, abandoned: int) -> Array:
+def suggest(
+    beliefs: Beliefs, count: int, context: Array, running: Array, lost: Array, replaced: Array, abandoned: int
+) -> Array:
     problem, size = beliefs.problem, len(beliefs.problem.space)
     settings = []
     for _ in range(count):
         rng = np.random.default_rng([problem.seed % 2**64, len(beliefs.history), len(running), len(lost) + abandoned])
-        setting = _next(Situation(beliefs, context, running, lost, abandoned, rng))
+        setting = _next(Situation(beliefs, context, running, lost, replaced, abandoned, rng))
         if setting is None:
             break
         settings.append(setting)
@@ -32,15 +34,16 @@ def suggest(beliefs: Beliefs, count: int, context: Array, running: Array, lost: 
 
 def _next(situation: Situation) -> Array | None:
     problem = situation.beliefs.problem
-    start = problem.space.wrapped(np.array(problem.start)) if problem.start else np.zeros(0)
-    if len(start) and not _was_tried(situation, start, anywhere=True) and problem.space.contains(start[None])[0]:
+    if (start := problem.open_start) is not None and not situation.was_tried(start, anywhere=True):
         return start
     if problem.noisy and problem.acquisition != "random" and (repeat := worth_repeating(situation)) is not None:
         return repeat
     # Passing over repeats would bias a baseline that should be plain.
     is_plain = problem.noisy and problem.acquisition == "random"
+    # A context that never repeats would otherwise spend the whole opening on its favourite.
+    anywhere = is_opening(situation)
     for wishes in plans(situation):
-        if len(wishes.settings) and (is_plain or _will_do(situation, wishes, wishes.settings[0])):
+        if len(wishes.settings) and (is_plain or _will_do(situation, wishes, wishes.settings[0], anywhere)):
             return np.asarray(wishes.settings[0])
     for setting in _second_choices(situation, wishes):
         if _will_do(situation, wishes, setting):
@@ -88,19 +91,8 @@ def _alternatives(situation: Situation, wishes: Plan) -> Iterator[Array]:
         yield grid[space.allows(grid) & np.array([setting.tobytes() not in tried for setting in grid])]
 
 
-def _will_do(situation: Situation, wishes: Plan, setting: Array) -> bool:
-    return _is_within_steps(situation, wishes, setting) and not _was_tried(situation, setting)
-
-
-def _was_tried(situation: Situation, setting: Array, anywhere: bool = False) -> bool:
-    """Whether a setting has a result in this context (or any), is running in it, or has just been lost."""
-    history, size = situation.beliefs.history, len(setting)
-    # In a small finite space, a lost setting must come round again before the space counts as exhausted.
-    pending = np.concatenate([situation.running, situation.lost[-1:] if situation.has_room else situation.lost[:0]])
-    contexts = np.concatenate(
-        [history.context[rows_of(history.settings, setting)], pending[rows_of(pending[:, :size], setting), size:]]
-    )
-    return len(contexts) > 0 if anywhere else bool((contexts == situation.context).all(axis=1).any())
+def _will_do(situation: Situation, wishes: Plan, setting: Array, anywhere: bool = False) -> bool:
+    return _is_within_steps(situation, wishes, setting) and not situation.was_tried(setting, anywhere)
 
 
 def _is_within_steps(situation: Situation, wishes: Plan, setting: Array) -> bool:

@@ -15,6 +15,12 @@ NEGLIGIBLE = 1e-140
 """Differences this small count as none, since dividing by their squares would overflow."""
 
 
+def is_coarse(y: Array) -> bool:
+    """Whether readings take few values and keep hitting the highest, as successes and star ratings do."""
+    _, counts = np.unique(y, return_counts=True)
+    return bool(2 * len(counts) <= len(y) and counts[-1] >= 3)
+
+
 @dataclass(frozen=True)
 class Warp:
     """z = (-log(1 + gap / knee) - centre) / spread, with gap = (top - y) / scale.
@@ -31,14 +37,18 @@ class Warp:
     spread: float = 1.0
 
     @classmethod
-    def anchored(cls, y: Array) -> Self:
-        """A warp whose units come from the values, so that rescaling them changes nothing."""
+    def anchored(cls, y: Array, lowest_real: float = np.inf) -> Self:
+        """A warp whose units come from the values, so that rescaling them changes nothing.
+
+        Values far below most others may be penalties, and are cut off, but only well below `lowest_real`.
+        """
         top = float(y.max())
         gaps = np.sort(top - y[top - y > NEGLIGIBLE])
         if not len(gaps):
             return cls(top, abs(top) if abs(top) > NEGLIGIBLE else 1.0, deepest=1e3)
         scale = float(gaps[(len(gaps) - 1) // 2])
-        return cls(top, scale, deepest=max(10 * float(gaps[int(0.9 * (len(gaps) - 1))]) / scale, 30.0))
+        depth = max(float(gaps[int(0.9 * (len(gaps) - 1))]), top - lowest_real)
+        return cls(top, scale, deepest=max(10 * depth / scale, 30.0))
 
     def bent(self, knee: float, y: Array) -> Self:
         """The warp with that knee under which the values have mean 0 and variance 1."""

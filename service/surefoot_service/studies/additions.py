@@ -96,7 +96,7 @@ def _pack_chunk(blueprint: Blueprint, request: pb.AddTrialsRequest, names: Names
             _complete(blueprint, trial, names, now)
             if not trial.key:
                 trial.key = f"{prefix}{place:08x}"
-            packed.append(pack(trial, blueprint.objective, point))
+            packed.append(pack(trial, blueprint, point))
         except Invalid as error:
             raise Invalid(f"trials[{place}]: {error}") from None
     return packed

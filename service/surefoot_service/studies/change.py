@@ -132,7 +132,7 @@ class Change:
 
     def _packed(self, trial: pb.Trial) -> trials.Packed:
         point = self.blueprint.params.values(trial.result.params) + self.blueprint.context.values(trial.result.context)
-        return pack(trial, self.blueprint.objective, point)
+        return pack(trial, self.blueprint, point)
 
     def abandon(self, trial: pb.Trial, reason: str) -> None:
         was, trial.state, trial.abandon_reason = trial.state, pb.Trial.ABANDONED, reason

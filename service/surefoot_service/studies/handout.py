@@ -15,7 +15,7 @@ from surefoot_service.studies.blueprint import Blueprint
 from surefoot_service.studies.change import Change
 from surefoot_service.studies.columns import range_of
 from surefoot_service.studies.owner import View
-from surefoot_service.studies.packing import POINT, unpack
+from surefoot_service.studies.packing import POINT, unpack_facts
 
 Request = pb.SuggestTrialsRequest
 Response = pb.SuggestTrialsResponse
@@ -116,7 +116,7 @@ def _recheck(change: Change, view: View, asks: list[Ask]) -> None:
     new = [row for row in trials.changed_since(change.db, now.id, then.summary.revision) if row.id > then.trial_count]
     if {row.worker for row in new} & {ask.request.worker for ask in asks if ask.request.worker}:
         raise Outdated
-    theirs = unpack([row.facts for row in new], POINT + view.blueprint.width)[:, POINT:]
+    theirs = unpack_facts([row.facts for row in new], view.blueprint)[0][:, POINT:]
     definition = view.blueprint.definition
     spans = [range_of(parameter) for parameter in (*definition.parameters, *definition.context)]
     tolerance = [0 if span.log else _SAME_POINT * (span.high - span.low) for span in spans]

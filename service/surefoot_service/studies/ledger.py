@@ -9,10 +9,21 @@ from numpy.typing import NDArray
 from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_engine.search import History
 from surefoot_service.studies.blueprint import Blueprint
-from surefoot_service.studies.packing import EXCLUDED, LOST, POINT, READING_BYTES, STATE, metric_code, unpack
+from surefoot_service.studies.packing import (
+    EXCLUDED,
+    LOST,
+    POINT,
+    READING_BYTES,
+    STATE,
+    metric_code,
+    unpack,
+    unpack_facts,
+)
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+
+_MOST_REPLACED = 1_000
 
 
 def _with_room(array: NDArray[Any], rows: int) -> NDArray[Any]:
@@ -42,9 +53,11 @@ class Ledger:
         """The worker of each running trial, by id."""
         self.lost: dict[int, None] = {}
         """The ids of lost trials, oldest first."""
+        self.replaced: Floats = np.empty((0, blueprint.width))
+        """The latest suggestions in whose place other settings ran, each with its context."""
+        self._blueprint = blueprint
         self._objective = metric_code(blueprint.objective)
         self._modelled = [metric_code(name) for name in modelled]
-        self._space = blueprint.problem.space
         self._parameters = len(blueprint.params)
         self._logarithmic = blueprint.params.logarithmic + [self._parameters + i for i in blueprint.context.logarithmic]
         self._runs: list[NDArray[Any]] = [
@@ -78,7 +91,7 @@ class Ledger:
         changed = sorted(changed, key=lambda row: (row[2] or row[1], row[0]))
         ids, revisions, _, workers, packed_facts, readings = zip(*changed, strict=True)
         rows = np.array(ids) - 1
-        facts = unpack(packed_facts, self.facts.shape[1])
+        facts, suggested = unpack_facts(packed_facts, self._blueprint)
         self._make_room(max(ids))
         self.facts[rows] = facts
         self.revisions[rows] = revisions
@@ -94,7 +107,8 @@ class Ledger:
             owners = np.repeat(np.arange(len(rows)), [len(packed) // READING_BYTES for packed in readings])
             codes, values, stderr = unpack(readings, 3).T
             self._average_metrics(rows, owners, codes, values)
-            self._append_runs(rows[owners], codes, values, stderr)
+            settings = self._read_settings(facts, suggested)[owners[codes == self._objective]]
+            self._append_runs(rows[owners], settings, codes, values, stderr)
 
     def _make_room(self, trials: int) -> None:
         if trials > len(self.facts):
@@ -115,8 +129,18 @@ class Ledger:
                 self.means[code] = self._padded(np.empty(0))
             self.means[code][rows[counts > 0]] = sums[counts > 0] / counts[counts > 0]
 
-    def _append_runs(self, rows: Integers, codes: Floats, values: Floats, stderr: Floats) -> None:
-        """Each argument has one entry a reading."""
+    def _read_settings(self, facts: Floats, suggested: Floats) -> Floats:
+        """Each trial's settings as the search should know them. Suggestions that they replaced are noted."""
+        space, d = self._blueprint.problem.space, self._parameters
+        settings, asked = space.wrapped(facts[:, POINT : POINT + d]), np.hstack([suggested, facts[:, POINT + d :]])
+        differs = ~np.isnan(suggested[:, 0]) & (facts[:, EXCLUDED] == 0) & self._have_a_place(asked)
+        settings[differs] = space.as_meant(settings[differs], suggested[differs])
+        differs &= (settings != suggested).any(axis=1)
+        self.replaced = np.concatenate([self.replaced, asked[differs]])[-_MOST_REPLACED:]
+        return settings
+
+    def _append_runs(self, rows: Integers, settings: Floats, codes: Floats, values: Floats, stderr: Floats) -> None:
+        """`settings` has one entry a run, and each other argument one a reading."""
         begins_run = codes == self._objective
         run_of_reading = np.cumsum(begins_run) - 1
         rows = rows[begins_run]
@@ -132,7 +156,7 @@ class Ledger:
         start = len(self.history)
         end = start + int(np.count_nonzero(keep))
         self._runs = [_with_room(array, end) for array in self._runs]
-        new = rows + 1, self._space.wrapped(points[:, :d]), points[:, d:], feasible, metrics, errors
+        new = rows + 1, settings, points[:, d:], feasible, metrics, errors
         for array, appended in zip(self._runs, new, strict=True):
             array[start:end] = appended[keep]
         self.history = History(*(array[:end] for array in self._runs))

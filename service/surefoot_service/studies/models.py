@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from surefoot_engine.search import Fit, History, Model, Problem, fit_size, is_outgrown
+from surefoot_engine.search import Fit, History, Model, Problem, due_size, is_outgrown
 from surefoot_service.fitting import LARGE_RUNS, Fitted, Workers, WorkersLost, fit_here
 from surefoot_service.store import Store, fits
 from surefoot_service.store.fits import FitRow
@@ -100,9 +100,9 @@ class Models:
         return self._longest
 
     def _usable_fit(self, study: StudyRow, history: History) -> _Fit:
-        runs, on_ray = fit_size(len(history)), self._fitting.workers is not None
+        runs, on_ray = due_size(blueprint_of(study.definition).problem, history), self._fitting.workers is not None
         fit = self._fit or self._stored_fit(study, history)
-        if fit is None or (is_outgrown(fit.numbers, len(history)) if on_ray else not fit.covers(runs)):
+        if fit is None or (is_outgrown(fit.numbers, len(history), runs) if on_ray else not fit.covers(runs)):
             fit = self._make(study, history[:runs], lambda p, h: fit_here(p, h, quick=on_ray), thorough=not on_ray)
         if on_ray and not fit.covers(runs):
             self._fitting.request(study.id)
@@ -111,7 +111,7 @@ class Models:
 
     def fit_on_schedule(self, study: StudyRow, history: History) -> None:
         """A fit that is due takes in every run, so that a refit just after a bulk add finds its work done."""
-        runs = fit_size(len(history))
+        runs = due_size(blueprint_of(study.definition).problem, history)
         if (self._fit and self._fit.covers(runs)) or not (runs or study.source_ids):
             return
         fit = self._stored_fit(study, history, at_least=runs)  # Another server may have made it.

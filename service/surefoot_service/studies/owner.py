@@ -9,7 +9,7 @@ from surefoot_service.store import Store, trials
 from surefoot_service.store.studies import StudyRow
 from surefoot_service.studies.blueprint import Blueprint, blueprint_of
 from surefoot_service.studies.change import reading
-from surefoot_service.studies.ledger import Ledger
+from surefoot_service.studies.ledger import Floats, Ledger
 from surefoot_service.studies.models import Fitting, Models
 
 _OVERHEAD_BYTES = 100_000
@@ -26,6 +26,7 @@ class View:
     history: History
     running: dict[int, str]
     lost: list[int]
+    replaced: Floats
     models: Models
 
     def model(self) -> Model:
@@ -64,7 +65,9 @@ class Owner:
             ledger.absorb(changed)
             models = old.models if old else Models(self._store, self._fitting)
             lost = list(islice(reversed(ledger.lost), _REMEMBERED_LOSSES))[::-1]
-            self.latest = View(study, blueprint, ledger, ledger.history, dict(ledger.running), lost, models)
+            self.latest = View(
+                study, blueprint, ledger, ledger.history, dict(ledger.running), lost, ledger.replaced, models
+            )
             return self.latest
 
     def keep_fit_on_schedule(self) -> None:

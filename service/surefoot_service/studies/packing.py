@@ -1,6 +1,7 @@
 """The numbers of a trial, packed beside its record so that a whole study loads as arrays, with no parsing.
 
-`facts` is one row of float64: the columns named below, then the parameters, then the context.
+`facts` is one row of float64: the columns named below, then the parameters, then the context. If other
+parameters ran than were suggested, the suggested ones follow.
 `readings` is one row of (metric code, value, standard error) for each metric of each run. A run begins with its
 objective, and an infeasible run has nothing else and a value of NaN.
 """
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_service.store.trials import Packed
+from surefoot_service.studies.blueprint import Blueprint
 from surefoot_service.studies.checks import MAX_RECORD_BYTES, check_count
 
 STATE, EXCLUDED, LOST, TIME, VALUE, BYTES, POINT = range(7)
@@ -36,9 +38,9 @@ def metric_code(name: str) -> float:
     return float(int.from_bytes(hashlib.blake2s(name.encode(), digest_size=6).digest(), "big"))
 
 
-def pack(trial: pb.Trial, objective: str, point: list[float]) -> Packed:
+def pack(trial: pb.Trial, blueprint: Blueprint, point: list[float]) -> Packed:
     """`point` holds the values of the trial's parameters and context."""
-    result = trial.result
+    result, objective = trial.result, blueprint.objective
     readings: list[float] = []
     for run in result.runs:
         if run.HasField("infeasible"):
@@ -53,6 +55,8 @@ def pack(trial: pb.Trial, objective: str, point: list[float]) -> Packed:
     time = result.measure_time if readings else trial.create_time
     value = trial.value if state == pb.Trial.COMPLETED else math.nan
     facts = [state, trial.excluded, is_lost(trial), time, value, len(record), *point]
+    if readings and trial.HasField("suggested") and trial.suggested != result.params:
+        facts += blueprint.params.values(trial.suggested)
     return {
         "key": trial.key,
         "state": state,
@@ -65,3 +69,10 @@ def pack(trial: pb.Trial, objective: str, point: list[float]) -> Packed:
 
 def unpack(blobs: Sequence[bytes], width: int) -> NDArray[np.float64]:
     return np.frombuffer(b"".join(blobs), "<f8").reshape(-1, width)
+
+
+def unpack_facts(blobs: Sequence[bytes], blueprint: Blueprint) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The row of each trial, and the parameters that were suggested if others ran, or else NaN."""
+    width, count = POINT + blueprint.width, len(blueprint.params)
+    size, nothing = 8 * width, struct.pack("<d", math.nan) * count
+    return unpack([blob[:size] for blob in blobs], width), unpack([blob[size:] or nothing for blob in blobs], count)

@@ -105,7 +105,8 @@ class Suggestions:
             if count := sum(ask.allowed - len(ask.settings) for ask in alike):
                 running = np.vstack([view.ledger.points(list(view.running)), *chosen_points(asks)])
                 lost, abandoned = view.ledger.points(view.lost), view.study.summary.counts.abandoned
-                _deal(alike, view.model().suggest(count, np.array(context), running, lost, abandoned).tolist())
+                chosen = view.model().suggest(count, np.array(context), running, lost, abandoned, view.replaced)
+                _deal(alike, chosen.tolist())
         return list(queued)
 
 

@@ -1,0 +1,42 @@
+"""The first runs in a context that is unlike the usual one."""
+
+import numpy as np
+import pytest
+
+from surefoot_engine.search import Categories, Limit, NoRecommendation, Problem, Range, Space, due_size, fit_size
+from tests.search.helpers import bowl, box, history_of, model_of
+
+FLOORS = Space((Categories(2),))
+BEST, USUAL, NEW = np.full((1, 2), 0.3), np.zeros(1), np.ones(1)
+
+
+def moved(usual, new, level):
+    """Readings near 1, and then some near `level` in another context, where the power is three times as high."""
+    rng, is_new = np.random.default_rng(0), np.arange(usual + new) >= usual
+    settings = rng.random((usual + new, 2))
+    speeds = np.where(is_new, level, 1) + rng.normal(0.1 * bowl(settings), 0.005)
+    return history_of(settings, np.stack([speeds, 10 + 20 * is_new + settings[:, 0]], axis=1), is_new[:, None])
+
+
+@pytest.mark.parametrize("context", [FLOORS, Space((Range(0.0, 1.0),))])
+@pytest.mark.parametrize(("usual", "new", "level"), [(42, 1, 0.3), (200, 3, 0.3), (200, 3, -100), (450, 2, 3)])
+def test_a_new_context_is_believed_at_once(context, usual, new, level):
+    model = model_of(Problem(box(2), context=context, limits=(Limit(high=20),)), moved(usual, new, level))
+    assert model.predict(BEST, NEW).mean[0, 0] == pytest.approx(level, abs=0.4 * abs(level - 1))
+    assert model.recommend(USUAL).prediction.mean[0, 0] == pytest.approx(1, abs=0.02)
+    with pytest.raises(NoRecommendation, match="limits"):
+        model.recommend(NEW)
+
+
+def test_a_glitch_in_a_rare_context_is_still_set_aside():
+    history = moved(116, 12, 0.3)
+    history.metrics[-2, 0] = 9
+    model = model_of(Problem(box(2), context=FLOORS, limits=(Limit(high=40),)), history)
+    assert model.predict(history.settings[[-2]], NEW).mean[0, 0] == pytest.approx(0.3, abs=0.1)
+
+
+def test_only_a_few_surprises_bring_a_fit_forward():
+    problem, history = Problem(box(2), context=FLOORS), moved(1024, 40, 0.3)
+    assert {due_size(problem, history[:count]) - 1024 for count in range(1024, 1065)} == {0, 1, 2, 4, 8, 16}
+    history.metrics[1024:] = history.metrics[:40]
+    assert due_size(problem, history) == fit_size(len(history))
