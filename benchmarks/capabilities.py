@@ -170,7 +170,9 @@ def _logged_robot(path: Path) -> tuple[Problem, search.History, float]:
         floor=0.0,
     )
     metrics = np.where(walked, strides, np.nan)[:, None]
-    history = search.History(np.arange(len(log)), angles, angles[:, :0], walked, metrics, np.nan * metrics)
+    history = search.History(
+        np.arange(len(log)), angles, angles[:, :0], walked, metrics, np.nan * metrics, np.ones(len(log), bool)
+    )
     return problem, history, max(problem.truth(dict(zip("ab", each, strict=True))).value for each in angles)
 
 

@@ -69,7 +69,8 @@ class Surefoot:
         inputs = np.reshape(rows, (-1, count + len(self.context)))
         metrics = np.reshape(readings, (-1, 1 + len(self._limited)))
         feasible, unstated = ~np.isnan(metrics[:, 0]), np.full(metrics.shape, np.nan)
-        return search.History(np.array(ids, int), inputs[:, :count], inputs[:, count:], feasible, metrics, unstated)
+        settings, context, added = inputs[:, :count], inputs[:, count:], np.zeros(len(ids), bool)
+        return search.History(np.array(ids, int), settings, context, feasible, metrics, unstated, added)
 
     def _row(self, params: Mapping[str, Any]) -> np.ndarray:
         return np.array(

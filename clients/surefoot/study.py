@@ -13,7 +13,7 @@ from surefoot import _checks as check
 from surefoot.bulk import Added, add_trials
 from surefoot.connection import log
 from surefoot.definition import Definition
-from surefoot.errors import Error, Exhausted, Paused, TryLater
+from surefoot.errors import Error, Exhausted, FailedPrecondition, Paused, TryLater
 from surefoot.estimates import Best, Diagnostics, Prediction, Progress, decode_diagnostics, decode_prediction
 from surefoot.results import Result
 from surefoot.space import Parameter, decode_settings, encode_parameters, encode_settings
@@ -35,6 +35,10 @@ _SHORTFALLS: dict[int, tuple[type[Error], str]] = {
     pb.SuggestTrialsResponse.ALL_RUNNING: (
         TryLater,
         "is exhausted for now: running trials hold what is left of its budget or space; ask again later",
+    ),
+    pb.SuggestTrialsResponse.STRANDED: (
+        FailedPrecondition,
+        "has had nothing but falls around its start, which careful mode does not leave; queue settings that work",
     ),
     pb.SuggestTrialsResponse.PAUSED: (Paused, "is paused; resume it, or ask again later"),
 }

@@ -27,7 +27,13 @@ def bowl(runs, dimensions=2):
     settings = random.random((runs, dimensions))
     heights = -np.sum((settings - 0.4) ** 2, axis=1, keepdims=True) + random.normal(0, 0.02, (runs, 1))
     history = History(
-        np.arange(1, runs + 1), settings, np.empty((runs, 0)), settings[:, 0] < 0.8, heights, heights * np.nan
+        np.arange(1, runs + 1),
+        settings,
+        np.empty((runs, 0)),
+        settings[:, 0] < 0.8,
+        heights,
+        heights * np.nan,
+        np.zeros(runs, bool),
     )
     return Problem(Space((Range(0, 1),) * dimensions)), history
 

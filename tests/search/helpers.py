@@ -11,13 +11,15 @@ def box(size):
     return Space((Range(0.0, 1.0),) * size)
 
 
-def history_of(settings, metrics, context=None, stderr=np.nan):
-    """A run for each row. A NaN objective is a fall."""
+def history_of(settings, metrics, context=None, stderr=np.nan, added=0):
+    """A run for each row. A NaN objective is a fall. The first `added` were not suggested."""
     settings, metrics = np.asarray(settings, float), np.asarray(metrics, float)
     metrics = metrics[:, None] if metrics.ndim == 1 else metrics
     context = np.zeros((len(settings), 0)) if context is None else np.asarray(context, float)
     ids = np.arange(1, len(settings) + 1)
-    return History(ids, settings, context, ~np.isnan(metrics[:, 0]), metrics, np.full(metrics.shape, stderr))
+    return History(
+        ids, settings, context, ~np.isnan(metrics[:, 0]), metrics, np.full(metrics.shape, stderr), ids <= added
+    )
 
 
 def model_of(problem, history):

@@ -1,10 +1,10 @@
-"""The first runs in a context that is unlike the usual one."""
+"""The first runs in a new context, or away from the one setting of a long log."""
 
 import numpy as np
 import pytest
 
 from surefoot_engine.search import Categories, Limit, NoRecommendation, Problem, Range, Space, due_size, fit_size
-from tests.search.helpers import bowl, box, history_of, model_of
+from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of
 
 FLOORS = Space((Categories(2),))
 BEST, USUAL, NEW = np.full((1, 2), 0.3), np.zeros(1), np.ones(1)
@@ -40,3 +40,15 @@ def test_only_a_few_surprises_bring_a_fit_forward():
     assert {due_size(problem, history[:count]) - 1024 for count in range(1024, 1065)} == {0, 1, 2, 4, 8, 16}
     history.metrics[1024:] = history.metrics[:40]
     assert due_size(problem, history) == fit_size(len(history))
+
+
+@pytest.mark.parametrize("logged", [60, 200])
+def test_a_long_log_of_one_setting_does_not_hold_the_search_back(logged):
+    rng, problem = np.random.default_rng(0), Problem(box(4))
+    settings = rng.normal(0.8, 0.003, (logged, 4))
+    readings = rng.normal(bowl(settings), 0.01)
+    for _ in range(21):
+        model = model_of(problem, history_of(settings, readings, added=logged))
+        settings = np.concatenate([settings, ask(model)])
+        readings = np.append(readings, rng.normal(bowl(settings[-1]), 0.01))
+    assert bowl(model.recommend(NO_CONTEXT).setting) > -0.03

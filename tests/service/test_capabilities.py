@@ -122,3 +122,42 @@ def test_relevance_and_predictions_follow_the_results(create):
     assert len(study.diagnostics().left_out) == 40
     with refused("params[0] lacks 'x2'"):
         study.predict([{"x0": 0.5, "x1": 0.25}])
+
+
+def test_flags_that_sit_on_their_limits_meet_them(create):
+    study = create(limits=["slip <= 0", "ok >= 1"])
+    study.add(Result({"x": x}, {"reward": x, "slip": float(x > 0.72), "ok": 1}) for x in np.linspace(0, 1, 21))
+    best = study.best()
+    assert 0.55 < best.params["x"] < 0.72
+    assert best.p_within_limits > 0.9
+
+
+def test_a_penalty_is_not_recommended_in_a_context_that_never_repeats(create):
+    study, rng = create(context={"battery": Float(0, 1)}), np.random.default_rng(0)
+    for x in np.linspace(0, 1, 21):
+        reading = -100 if x == 0.5 else bowl({"x": x}, 0.5) + rng.normal(0, 0.001)
+        study.add(Result({"x": x}, reading, context={"battery": rng.random()}))
+    assert abs(study.best(context={"battery": 0.5}).params["x"] - 0.5) == pytest.approx(0.05)
+
+
+def test_added_falls_do_not_use_up_the_accepted_risk(create):
+    study, rng = create(cube(2), start={"x0": 0.05, "x1": 0.05}, max_risk=0.05), np.random.default_rng(0)
+    study.add(Result({"x0": rng.uniform(0.9, 1), "x1": rng.random()}, infeasible="fell") for _ in range(20))
+    tune(study, bowl, 25)
+    assert bowl(study.best().params) > -0.005
+
+
+def test_repeated_runs_do_not_lengthen_the_first_steps(create):
+    study = create(cube(4), start=dict.fromkeys(cube(4), 0.5))
+    second = tune(study, lambda params: [bowl(params) + run / 1000 for run in range(10)], 2)[1]
+    assert max(abs(value - 0.5) for value in second.params.values()) <= 0.1
+
+
+def test_a_careful_study_stops_if_everything_around_its_start_falls(create):
+    study = create(start={"x": 0.9}, max_risk=0.05)
+    tune(study, lambda params: None, 12)
+    with refused("nothing but falls", error=surefoot.FailedPrecondition):
+        list(study.iterate())
+    study.queue({"x": 0.3})
+    tune(study, bowl, 1)
+    assert study.suggest().params["x"] == pytest.approx(0.3, abs=0.1)

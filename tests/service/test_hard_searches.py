@@ -181,3 +181,11 @@ def test_small_steps_reach_every_setting_before_the_space_counts_as_exhausted(cr
     for trial in study.iterate():
         trial.report(trial.params["a"])
     assert sorted(trial.params["a"] for trial in study.trials()) == list(range(10))
+
+
+def test_a_row_that_was_logged_twice_does_not_prove_that_there_is_no_noise(create):
+    study, rng = create(cube(2)), np.random.default_rng(0)
+    log = scattered(cube(2), 30, lambda params: bowl(params) + rng.normal(0, 0.1))
+    study.add([*log, log[7]])
+    best = study.best()
+    assert best.high - best.low > 0.05

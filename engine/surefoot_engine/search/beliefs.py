@@ -14,7 +14,7 @@ from .fitting import Fit
 from .focus import Focus
 from .history import History
 from .learning import Learner
-from .problem import Problem
+from .problem import Limit, Problem
 from .runs import PRESENT, Runs
 from .surrogate import Surrogate
 
@@ -112,12 +112,23 @@ class Beliefs:
         return self.problem.space.points(self.history.settings[self.history.firsts[trials]])
 
     @cached_property
+    def limits(self) -> list[Limit]:
+        """As the models should take them."""
+        readings = (self.runs.values * self.problem.signs).T[1:]
+        return [limit.eased(y) for limit, y in zip(self.problem.limits, readings, strict=True)]
+
+    @cached_property
+    def is_repeat(self) -> NDArray[np.bool_]:
+        """The contenders that ran an earlier one's settings again. An added one with its very reading may be a copy."""
+        y, first = self.contenders.values[:, 0], self.contenders.repeats
+        return np.asarray((first != np.arange(len(y))) & ~(self.contenders.added & (y == y[first])))
+
+    @cached_property
     def is_exact(self) -> bool:
         """Whether readings are free of noise: the user says so, or most repeats have given the very same one."""
-        y, first = self.contenders.values[:, 0], self.contenders.repeats
-        again = first != np.arange(len(y))
+        y, first, again = self.contenders.values[:, 0], self.contenders.repeats, self.is_repeat
         # Readings on a coarse scale agree by chance.
-        is_fine = len(np.unique(y)) > 0.7 * (~again).sum()
+        is_fine = len(np.unique(y)) > 0.7 * len(np.unique(first))
         return not self.problem.noisy or bool(is_fine and (y == y[first])[again].sum() > again.sum() / 2)
 
     @property

@@ -91,7 +91,7 @@ def _probe(situation: Situation) -> int | None:
     runs, objective = beliefs.contenders, beliefs.near.metrics[0]
     if len(runs) < _PROBE_EVERY or not objective or len(beliefs.problem.context):
         return None
-    made = np.count_nonzero(runs.repeats != np.arange(len(runs)))
+    made = np.count_nonzero(beliefs.is_repeat)
     if made >= min(len(runs) // _PROBE_EVERY, _MOST_PROBES) or beliefs.is_exact:
         return None
     highest = np.lexsort([-runs.values[:, 0], beliefs.problem.breaks_limits(beliefs.history.metrics[runs.rows])])[:8]

@@ -53,7 +53,7 @@ def fit_size(count: int) -> int:
 
 
 def due_size(problem: Problem, history: History) -> int:
-    """The same for a given history, in which the first surprises from a new context do not wait."""
+    """The same for a given history, in which the first surprises from a rare group of runs do not wait."""
     return after_surprises(problem, history, fit_size(len(history)))
 
 

@@ -21,11 +21,11 @@ _PATIENCE = 12
 
 
 class Foothold(NamedTuple):
-    """`falls` are those that count against it, and `close_falls` those beside it if it has worked."""
+    """`falls` are the trials that count against it, and `close_falls` the runs beside it, if it has worked."""
 
     point: Array
     has_worked: bool
-    falls: int
+    falls: float
     close_falls: int
 
 
@@ -34,7 +34,9 @@ def stride(beliefs: Beliefs) -> float:
     if not (foothold := _foothold(beliefs)):
         return 1.0
     max_risk, successes = beliefs.problem.max_risk, np.count_nonzero(beliefs.history.feasible)
-    trials = successes + foothold.falls
+    # Only the study's own steps show how far it may go: a log may be all of one place, and so are a trial's runs.
+    finished, fallen = beliefs.history.tally
+    trials = finished - fallen + foothold.falls
     avoidable = max(foothold.falls - lapse_of(beliefs.overall.classifier) * trials, 0)
     # Each fall undoes the growth of several trials.
     reach = _FIRST_STRIDE * _GROWTH ** np.clip(trials - 1 - 4 * avoidable, -3, 20)
@@ -51,6 +53,12 @@ def footing(beliefs: Beliefs) -> Array | None:
     return foothold.point if beliefs.problem.max_risk is not None or foothold.falls <= patience else None
 
 
+def is_stranded(beliefs: Beliefs) -> bool:
+    """Whether a careful study, which may not leave its start, has had nothing but falls there."""
+    history = beliefs.history
+    return beliefs.problem.is_careful and not history.feasible.any() and history.tally[0] >= _PATIENCE
+
+
 def _foothold(beliefs: Beliefs) -> Foothold | None:
     problem, history, runs = beliefs.problem, beliefs.history, beliefs.runs
     if (found := quarry(history.feasible)) is not None:
@@ -63,7 +71,7 @@ def _foothold(beliefs: Beliefs) -> Foothold | None:
     offsets = problem.space.offsets(runs.points[runs.own & runs.feasible], problem.home)
     has_worked = bool((np.abs(offsets) < SLIP).all(axis=1).any())
     close = _falls_beside(beliefs, problem.home) if has_worked else 0
-    return Foothold(problem.home, has_worked, int(np.count_nonzero(~history.feasible)), close)
+    return Foothold(problem.home, has_worked, history.tally[1], close)
 
 
 def _falls_beside(beliefs: Beliefs, point: Array) -> int:

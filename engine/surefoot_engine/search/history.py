@@ -15,6 +15,7 @@ class History:
     """One row per run, in the order that the results arrived.
 
     `metrics` holds the objective and then each limited metric, and `stderr` their stated errors. NaN means unknown.
+    An `added` run was made elsewhere, and not at the study's suggestion.
     """
 
     trial_ids: NDArray[np.int64]
@@ -23,6 +24,7 @@ class History:
     feasible: NDArray[np.bool_]
     metrics: Array
     stderr: Array
+    added: NDArray[np.bool_]
 
     def __len__(self) -> int:
         return len(self.trial_ids)
@@ -31,6 +33,13 @@ class History:
     def firsts(self) -> NDArray[np.intp]:
         """The first row of each trial. The runs of one trial stand together."""
         return np.flatnonzero(np.diff(self.trial_ids, prepend=-1))
+
+    @cached_property
+    def tally(self) -> tuple[int, float]:
+        """How many suggested trials have finished, and how many fell. One with several runs may have fallen in part."""
+        sizes = np.diff(self.firsts, append=len(self))
+        is_suggested = ~self.added[self.firsts]
+        return int(is_suggested.sum()), float((~self.feasible & ~self.added) @ np.repeat(1 / sizes, sizes))
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "History":
         return History(*(getattr(self, field.name)[rows] for field in fields(self)))

@@ -15,7 +15,7 @@ from .lapses import apparent_lapse, is_credible
 from .metric import MetricModel, measured, observations
 from .outliers import Bulk
 from .problem import Problem
-from .rarities import is_excused, rare_contexts
+from .rarities import is_excused, rare_groups
 from .runs import Runs
 from .warp import Warp, is_coarse
 
@@ -108,7 +108,7 @@ class Learner:
     def _climb(self, start: gp.Hyperparameters, runs: Runs, metric: int) -> tuple[gp.Hyperparameters, Warp]:
         """The most probable hyperparameters and warp."""
         y = runs.values[:, metric]
-        bests = [y[rows].max() for rows in rare_contexts(self.problem, runs)]
+        bests = [y[rows].max() for rows in rare_groups(self.problem, runs)]
         anchor = Warp.anchored(y, min(bests, default=np.inf))
         evidence = warped_evidence(start, anchor, runs.x, y, runs.stderr[:, metric])
         prior = metric_prior(start, len(self.problem.groups))

@@ -36,7 +36,7 @@ class Model:
     def suggest(
         self, count: int, context: Array, running: Array, lost: Array, abandoned: int = 0, replaced: Array | None = None
     ) -> Array:
-        """Settings to try next, a row each. There are fewer only if the study is not noisy and has none left.
+        """Settings to try next, a row each. There are fewer only if none are left, or a careful study is stranded.
 
         `running` and `lost` hold the settings and then the context of trials that are under way, and of those that
         never reported back, oldest first. `replaced` holds suggestions in whose place other settings ran. The count of

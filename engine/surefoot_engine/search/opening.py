@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
+from .crowd import crowd
 from .footing import footing, stride
 from .hunt import ENOUGH
 from .proposal import Plan, Region
@@ -20,8 +21,19 @@ _CROWDING = 2.0
 
 
 def is_opening(situation: Situation) -> bool:
-    runs, free = situation.beliefs.runs, int(situation.beliefs.problem.space.free.sum())
-    return bool(runs.feasible.sum() < ENOUGH or len(runs) + len(situation.running) < min(_TRIALS, 2 + 2 * free))
+    """It counts trials rather than their runs, and a crowd as one."""
+    beliefs = situation.beliefs
+    runs, space = beliefs.runs, beliefs.problem.space
+    if runs.feasible.sum() < ENOUGH:
+        return True
+    # The runs of a large study are only those around its best, which may all be of a few trials.
+    if beliefs.focus and beliefs.history.tally[0] >= _TRIALS:
+        return False
+    trials = -1 - np.arange(len(runs))
+    trials[runs.own] = beliefs.history.trial_ids[runs.rows[runs.own]]
+    trials[crowd(space, runs)] = 0
+    worked, tried = len(np.unique(trials[runs.feasible])), len(np.unique(trials)) + len(situation.running)
+    return bool(worked < ENOUGH or tried < min(_TRIALS, 2 + 2 * space.free.sum()))
 
 
 def spread(situation: Situation) -> Plan:
@@ -57,7 +69,8 @@ def _from_the_middle(situation: Situation) -> Array:
     In many dimensions even a small box has room for a crowd, and nearly all of the whole space is poor.
     """
     space, running = situation.beliefs.problem.space, len(situation.running)
-    setbacks = int((~situation.beliefs.history.feasible).sum()) + max(situation.started - running - _TRIALS, 0)
+    history = situation.beliefs.history
+    setbacks = int((~history.feasible).sum()) + max(history.tally[0] + len(situation.lost) - _TRIALS, 0)
     confined = max(int((space.free & ~space.periodic & ~space.categorical).sum()), 1)
     growth = 1.3 ** min(setbacks, 9) * max((running + 1) / _TRIALS, 1) ** (_CROWDING / confined)
     # A phase has no middle.

@@ -36,7 +36,7 @@ def outlook(beliefs: Beliefs, context: Array) -> Outlook:
     region = Region.around(problem, leaders[0], focus_reach(beliefs, leaders[0]) if is_sharp else 1.0)
     explorer, best = Explorer(problem, context, region, np.random.default_rng(0), x[:0]), float(objective.mean(x).max())
 
-    safety = limit_factors(problem, surrogate)
+    safety = limit_factors(beliefs, surrogate)
     safety += [Factor([surrogate.classifier.posterior], upright(1.0, 0.5))] if surrogate.classifier else []
 
     def favourite(factor: Factor) -> Array:

@@ -13,7 +13,6 @@ from surefoot_engine.gp import Array
 from .beliefs import Beliefs
 from .detail import with_detail
 from .metric import MetricModel
-from .problem import Problem
 from .safety import limit_factors
 from .surrogate import Surrogate
 
@@ -48,20 +47,21 @@ def predict_smoothed(beliefs: Beliefs, x: Array) -> Prediction:
 
 
 def _blended(beliefs: Beliefs, x: Array, moments: _Moments) -> Prediction:
-    prediction = _predict(beliefs.problem, beliefs.overall, x, moments)
+    prediction = _predict(beliefs, beliefs.overall, x, moments)
     if (sharp := beliefs.is_sharp_at(x)).any():
-        for name, values in vars(_predict(beliefs.problem, beliefs.near, x[sharp], moments)).items():
+        for name, values in vars(_predict(beliefs, beliefs.near, x[sharp], moments)).items():
             getattr(prediction, name)[sharp] = np.where(np.isnan(values), getattr(prediction, name)[sharp], values)
     return prediction
 
 
-def _predict(problem: Problem, surrogate: Surrogate, x: Array, moments: _Moments) -> Prediction:
+def _predict(beliefs: Beliefs, surrogate: Surrogate, x: Array, moments: _Moments) -> Prediction:
+    problem = beliefs.problem
     bands = np.full((3, len(x), len(problem.signs)), np.nan)
     for metric, model in enumerate(surrogate.metrics):
         if model:
             mean, variance = moments(model, x)
             sign = problem.signs[metric]
             bands[:, :, metric] = sign * model.warp.inverse(mean + np.outer([0, -sign, sign], Z90 * np.sqrt(variance)))
-    within = np.exp(sum((factor(x) for factor in limit_factors(problem, surrogate)), np.zeros(len(x))))
+    within = np.exp(sum((factor(x) for factor in limit_factors(beliefs, surrogate)), np.zeros(len(x))))
     mean, low, high = bands
     return Prediction(mean, low, high, surrogate.p_feasible(x), within * all(surrogate.metrics[1:]))

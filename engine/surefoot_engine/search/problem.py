@@ -31,6 +31,16 @@ class Limit:
     low: float = -math.inf
     high: float = math.inf
 
+    def eased(self, readings: gp.Array) -> "Limit":
+        """A bound that readings sit right on, as flags and counts do, moves halfway to the next value that they take.
+
+        Such readings meet it, but a model would give them an even chance.
+        """
+        values = np.unique(readings[~np.isnan(readings)])
+        room = np.diff(values).min() / 2 if len(values) > 1 else (np.abs(values).sum() or 1.0) / 2
+        low, high = (room * (np.count_nonzero(readings == bound) > 1) for bound in (self.low, self.high))
+        return Limit(self.low - low, self.high + high)
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:

@@ -87,6 +87,9 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
         if beliefs.is_exact:
             spread, upright = np.zeros(len(runs)), np.ones(len(runs))
         eligible = eligible if problem.noisy else was_within
+    else:
+        # What a run fell short of in its own conditions, it is taken to fall short of in these.
+        mean += np.minimum(_ceilings(objective, runs) - objective.mean(runs.x), 0)
     if not eligible.any():
         raise NoRecommendation("none of the settings tried so far meets the limits: run more trials, or ease a limit")
     upright = upright * _upright_share(beliefs, runs)

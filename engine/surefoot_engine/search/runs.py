@@ -38,6 +38,7 @@ class Runs:
     feasible: NDArray[np.bool_]
     values: Array
     stderr: Array
+    added: NDArray[np.bool_]
 
     @classmethod
     def of(cls, problem: Problem, history: History, rows: NDArray[np.intp]) -> Self:
@@ -46,9 +47,8 @@ class Runs:
         # What a source did not vary is taken to have been at home.
         points = np.where(np.isnan(points), problem.home, points)
         values = np.where(part.feasible[:, None], part.metrics * problem.signs, np.nan)
-        return cls(
-            rows, points, inputs(problem, points, part.context), part.feasible, values, np.nan_to_num(part.stderr)
-        )
+        x = inputs(problem, points, part.context)
+        return cls(rows, points, x, part.feasible, values, np.nan_to_num(part.stderr), part.added)
 
     def __len__(self) -> int:
         return len(self.rows)

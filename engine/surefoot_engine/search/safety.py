@@ -12,7 +12,6 @@ from .covariance import feasibility_hyper
 from .footing import footing
 from .hunt import quarry
 from .lapses import lapse_of
-from .problem import Problem
 from .runs import inputs
 from .situation import Situation
 from .surrogate import Surrogate
@@ -34,7 +33,9 @@ _LOWEST_FLOOR = 0.5
 
 def accepted_risk(situation: Situation) -> float:
     """The largest chance of falling that the next trial should have. It sinks after a fall, and then recovers."""
-    max_risk, feasible = situation.beliefs.problem.max_risk, situation.beliefs.history.feasible
+    max_risk, history = situation.beliefs.problem.max_risk, situation.beliefs.history
+    # Added falls are for the classifier to learn from. They are no risk that this study took.
+    feasible = history.feasible[~history.added]
     # The falls of a hunt were far away, and are no reason to creep from the place that it found.
     latest = feasible[quarry(feasible) :][:-60:-1]
     risk = _BOLDEST * np.exp(-_SHYING * (_MEMORY ** np.arange(len(latest))) @ ~latest)
@@ -52,7 +53,7 @@ def safety(situation: Situation, surrogate: Surrogate, proven: Array, roams: boo
 
     `proven` holds points that have worked, the best first. A trial that `roams` is meant to leave them behind.
     """
-    limits = limit_factors(situation.beliefs.problem, surrogate)
+    limits = limit_factors(situation.beliefs, surrogate)
     return Acquisition(_fall_factors(situation, proven, roams) + limits + _loss_factors(situation))
 
 
@@ -85,11 +86,11 @@ def _classifiers(beliefs: Beliefs) -> list[gp.Classifier | gp.SparseClassifier |
     return [surrogate.classifier for surrogate in (beliefs.near, beliefs.sparse) if surrogate]
 
 
-def limit_factors(problem: Problem, surrogate: Surrogate) -> list[Factor]:
+def limit_factors(beliefs: Beliefs, surrogate: Surrogate) -> list[Factor]:
     """The chance of meeting each bound of each limited metric that has been measured."""
     return [
         Factor(model.posteriors, chance(float(model.warp(np.array(sign * bound))), sign * side))
-        for limit, model, sign in zip(problem.limits, surrogate.metrics[1:], problem.signs[1:], strict=True)
+        for limit, model, sign in zip(beliefs.limits, surrogate.metrics[1:], beliefs.problem.signs[1:], strict=True)
         for bound, side in ((limit.low, 1.0), (limit.high, -1.0))
         if model and np.isfinite(bound)
     ]

@@ -10,7 +10,7 @@ from surefoot_engine.gp import Array
 from .covariance import feasibility_prior
 from .learning import Learner, feasibility_bounds
 from .metric import MetricModel, measured, observations
-from .rarities import is_excused, rare_contexts
+from .rarities import is_excused, rare_groups
 from .runs import Runs
 
 
@@ -19,8 +19,8 @@ def sparse_metric(learner: Learner, runs: Runs, metric: int) -> MetricModel | No
     runs = measured(runs, metric)
     once = replace(learner, problem=replace(learner.problem, mcmc=False))
     sampled = gp.some_rows(len(runs), 150 if learner.quick else _share(len(runs), 1 / 5, 400, 1000))
-    # A sample would miss the first runs in a new context.
-    rarest = sorted(rare_contexts(learner.problem, runs), key=len)[:4]
+    # A sample would miss the first runs of a rare group.
+    rarest = sorted(rare_groups(learner.problem, runs), key=len)[:4]
     pilot = once.metric(runs[np.unique(np.concatenate([sampled, *(rows[-8:] for rows in rarest)]))], metric)
     if pilot is None:
         return None

@@ -111,7 +111,7 @@ def _leaders(situation: Situation, surrogate: Surrogate, objective: MetricModel,
     # The model takes a lone discovery for noise, and would never look into it.
     # A run in another context, or from before a change, is only a discovery if it did well for its own conditions.
     means += _CREDIT * objective.residuals(runs, means if np.array_equal(x, runs.x) else objective.mean(runs.x))
-    breach = np.minimum(Acquisition(limit_factors(problem, surrogate))(x) - np.log(0.5), 0)
+    breach = np.minimum(Acquisition(limit_factors(situation.beliefs, surrogate))(x) - np.log(0.5), 0)
     order = np.lexsort([-means, -breach, outside])
     return runs[order], float(means[order[0]])
 

@@ -9,6 +9,7 @@ from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
 from .confirmation import worth_repeating
+from .footing import is_stranded
 from .opening import is_opening
 from .proposal import Plan, Region
 from .runs import inputs
@@ -34,6 +35,8 @@ def suggest(
 
 def _next(situation: Situation) -> Array | None:
     problem = situation.beliefs.problem
+    if is_stranded(situation.beliefs):
+        return None
     if (start := problem.open_start) is not None and not situation.was_tried(start, anywhere=True):
         return start
     if problem.noisy and problem.acquisition != "random" and (repeat := worth_repeating(situation)) is not None:

@@ -917,6 +917,8 @@ class SuggestTrialsResponse(google.protobuf.message.Message):
         """Running trials hold what is left of the budget or the space. Ask again later: one may be abandoned."""
         PAUSED: SuggestTrialsResponse._Shortfall.ValueType  # 4
         """Ask again later."""
+        STRANDED: SuggestTrialsResponse._Shortfall.ValueType  # 5
+        """In careful mode, a dozen trials have fallen and none has worked. Queue or add settings that work."""
 
     class Shortfall(_Shortfall, metaclass=_ShortfallEnumTypeWrapper): ...
     NONE: SuggestTrialsResponse.Shortfall.ValueType  # 0
@@ -928,6 +930,8 @@ class SuggestTrialsResponse(google.protobuf.message.Message):
     """Running trials hold what is left of the budget or the space. Ask again later: one may be abandoned."""
     PAUSED: SuggestTrialsResponse.Shortfall.ValueType  # 4
     """Ask again later."""
+    STRANDED: SuggestTrialsResponse.Shortfall.ValueType  # 5
+    """In careful mode, a dozen trials have fallen and none has worked. Queue or add settings that work."""
 
     TRIALS_FIELD_NUMBER: builtins.int
     SHORTFALL_FIELD_NUMBER: builtins.int

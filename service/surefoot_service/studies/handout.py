@@ -152,4 +152,5 @@ def _shortfall(change: Change, view: View, ask: Ask) -> "Response.Shortfall.Valu
     # A trial that was running as the settings were chosen may since have been abandoned, and freed its place.
     if view.running or study.summary.counts.running or len(ask.settings) == ask.allowed:
         return Response.ALL_RUNNING
-    return Response.SPACE_EXHAUSTED
+    is_stranded = change.blueprint.problem.is_careful and not view.history.feasible.any()
+    return Response.STRANDED if is_stranded else Response.SPACE_EXHAUSTED

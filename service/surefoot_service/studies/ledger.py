@@ -10,6 +10,7 @@ from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_engine.search import History
 from surefoot_service.studies.blueprint import Blueprint
 from surefoot_service.studies.packing import (
+    ADDED,
     EXCLUDED,
     LOST,
     POINT,
@@ -67,6 +68,7 @@ class Ledger:
             np.empty(0, bool),
             np.empty((0, len(modelled))),
             np.empty((0, len(modelled))),
+            np.empty(0, bool),
         ]
         self.history = History(*self._runs)
 
@@ -156,7 +158,7 @@ class Ledger:
         start = len(self.history)
         end = start + int(np.count_nonzero(keep))
         self._runs = [_with_room(array, end) for array in self._runs]
-        new = rows + 1, settings, points[:, d:], feasible, metrics, errors
+        new = rows + 1, settings, points[:, d:], feasible, metrics, errors, facts[:, ADDED] != 0
         for array, appended in zip(self._runs, new, strict=True):
             array[start:end] = appended[keep]
         self.history = History(*(array[:end] for array in self._runs))

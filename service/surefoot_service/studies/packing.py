@@ -20,7 +20,7 @@ from surefoot_service.store.trials import Packed
 from surefoot_service.studies.blueprint import Blueprint
 from surefoot_service.studies.checks import MAX_RECORD_BYTES, check_count
 
-STATE, EXCLUDED, LOST, TIME, VALUE, BYTES, POINT = range(7)
+STATE, EXCLUDED, LOST, ADDED, TIME, VALUE, BYTES, POINT = range(8)
 READING_BYTES = 3 * 8
 
 LEASE_LAPSED = "its lease lapsed"
@@ -54,8 +54,9 @@ def pack(trial: pb.Trial, blueprint: Blueprint, point: list[float]) -> Packed:
     state = trial.state
     time = result.measure_time if readings else trial.create_time
     value = trial.value if state == pb.Trial.COMPLETED else math.nan
-    facts = [state, trial.excluded, is_lost(trial), time, value, len(record), *point]
-    if readings and trial.HasField("suggested") and trial.suggested != result.params:
+    is_added = not trial.HasField("suggested")
+    facts = [state, trial.excluded, is_lost(trial), is_added, time, value, len(record), *point]
+    if readings and not is_added and trial.suggested != result.params:
         facts += blueprint.params.values(trial.suggested)
     return {
         "key": trial.key,

@@ -1,6 +1,6 @@
 """The studies that a study learns from, and their results in its own columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sqlalchemy import Connection
@@ -74,7 +74,7 @@ def _translated(history: History, theirs: Blueprint, ours: Blueprint) -> History
     if theirs.problem.maximize != ours.problem.maximize:
         metrics[:, 0] *= -1
     d = len(ours.params)
-    return History(history.trial_ids, points[:, :d], points[:, d:], history.feasible, metrics, history.stderr)
+    return replace(history, settings=points[:, :d], context=points[:, d:], metrics=metrics)
 
 
 def _column(values: Floats, theirs: pb.Parameter, ours: pb.Parameter) -> Floats:
