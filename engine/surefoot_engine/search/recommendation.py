@@ -82,14 +82,15 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
     broke = is_as_tried & problem.breaks_limits(history.metrics[runs.rows])
     sure = (expected.p_within_limits >= _SURE_OF_LIMITS) & ~broke
     eligible = sure if sure.any() else was_within & (expected.p_within_limits >= 0.5)
+    # Each run is judged in its own conditions, and the model carries the verdict over to these.
+    then = mean if is_as_tried else objective.mean(runs.x)
+    mean = np.minimum(then + lasting_residuals(beliefs, objective, runs, then), _ceilings(objective, runs)) + (
+        mean - then
+    )
     if is_as_tried:
-        mean = np.minimum(mean + lasting_residuals(beliefs, objective, runs, mean), _ceilings(objective, runs))
         if beliefs.is_exact:
             spread, upright = np.zeros(len(runs)), np.ones(len(runs))
         eligible = eligible if problem.noisy else was_within
-    else:
-        # What a run fell short of in its own conditions, it is taken to fall short of in these.
-        mean += np.minimum(_ceilings(objective, runs) - objective.mean(runs.x), 0)
     if not eligible.any():
         raise NoRecommendation("none of the settings tried so far meets the limits: run more trials, or ease a limit")
     upright = upright * _upright_share(beliefs, runs)
