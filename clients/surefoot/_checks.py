@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -14,8 +15,22 @@ def wrong(field: str, value: object, wanted: str) -> InvalidArgument:
 
 
 def plain(value: Any) -> Any:
-    """Turns a scalar of numpy or of a tensor library into Python's own."""
-    return value.item() if getattr(value, "ndim", None) == 0 else value
+    """Turns a scalar of numpy or of a tensor library into Python's own. A masked one has no value."""
+    if getattr(value, "ndim", None) != 0:
+        return value
+    return math.nan if getattr(value, "mask", False) else value.item()
+
+
+def by_name(value: Any) -> Any:
+    """Turns a named tuple, a numpy record or a labelled series into a mapping, and a data frame into a list of them."""
+    if hasattr(value, "columns") and hasattr(value, "to_dict"):
+        return value.to_dict("records")
+    if hasattr(value, "_asdict"):
+        return value._asdict()
+    if (fields := getattr(getattr(value, "dtype", None), "names", None)) and value.ndim == 0:
+        return {name: value[name] for name in fields}
+    is_labelled = hasattr(value, "to_dict") and any(isinstance(name, str) for name in getattr(value, "index", ()))
+    return value.to_dict() if is_labelled else value
 
 
 def number(field: str, value: object) -> float:

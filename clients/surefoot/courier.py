@@ -134,13 +134,13 @@ _Request = tuple[str, Message]
 
 
 def _request(report: Report, study_id: str, definition: Definition) -> _Request:
+    trial: dict[str, Any] = {"study_id": study_id, "trial_id": report.trial_id, "trial_key": report.trial_key}
     if report.result is None:
-        reason = report.abandon_reason
-        return "AbandonTrial", pb.AbandonTrialRequest(study_id=study_id, trial_id=report.trial_id, reason=reason)
+        return "AbandonTrial", pb.AbandonTrialRequest(**trial, reason=report.abandon_reason)
     params = _with_typed_options(report.result.params, definition.parameters, report)
     context = _with_typed_options(report.result.context, definition.context, report)
     result = replace(report.result, params=params, context=context).encode(definition)
-    return "ReportResult", pb.ReportResultRequest(study_id=study_id, trial_id=report.trial_id, result=result)
+    return "ReportResult", pb.ReportResultRequest(**trial, result=result)
 
 
 def _with_typed_options(values: Any, parameters: Mapping[str, Parameter], report: Report) -> Any:

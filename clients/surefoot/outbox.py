@@ -12,7 +12,7 @@ import sys
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -34,6 +34,7 @@ class Report:
     """How a trial ended: with a result, or else abandoned. `study_id` is empty if only the name was known.
 
     `typed` holds settings as a person wrote them. Only the study can tell whether 01 is a number or an option's name.
+    `handed_out` holds the trial's settings and context, so that a refused report can be added by hand.
     """
 
     address: str
@@ -43,6 +44,8 @@ class Report:
     result: Result | None
     abandon_reason: str = ""
     typed: dict[str, str] = field(default_factory=dict)
+    trial_key: str = ""
+    handed_out: dict[str, Any] = field(default_factory=dict)
 
     def to_json(self) -> str:
         result = self.result and {**vars(self.result), "value": [vars(run) for run in self.result.runs]}
@@ -56,7 +59,9 @@ class Report:
             result = result and Result(**{**result, "value": [Run(**run) for run in result["value"]]})
             report = cls(**{**fields, "result": result})
             check.integer("trial_id", report.trial_id)
-            check.texts("the study and reason", [report.study, report.study_id, report.abandon_reason])
+            check.texts(
+                "the study and reason", [report.study, report.study_id, report.abandon_reason, report.trial_key]
+            )
             check.named("typed", report.typed)
         except (ValueError, TypeError, LookupError) as error:
             raise InvalidArgument(f"the file is damaged: {error}") from None
@@ -79,7 +84,11 @@ class Letter:
         self._file = file
 
     def read(self) -> Report:
-        return Report.from_json(self._file.read())
+        """A result that states no time was measured when its file was written."""
+        report = Report.from_json(self._file.read())
+        if report.result is None or report.result.time is not None:
+            return report
+        return replace(report, result=replace(report.result, time=os.fstat(self._file.fileno()).st_mtime))
 
     def sync(self) -> None:
         """Makes it survive a power cut."""

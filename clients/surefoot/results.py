@@ -51,11 +51,11 @@ class Result:
 
     @property
     def runs(self) -> list[Run]:
-        value = check.plain(self.value)
+        value = check.plain(check.by_name(self.value))
         if value is None:
             return [] if self.infeasible is None else [self._run({})]
-        if isinstance(value, Iterable) and not isinstance(value, (str, bytes, Mapping)):
-            return [self._run(each) for each in value]
+        if isinstance(value, Iterable) and not isinstance(value, (str, bytes, bytearray, Mapping)):
+            return [self._run(check.by_name(each)) for each in value]
         return [self._run(value)]
 
     def _run(self, outcome: object) -> Run:

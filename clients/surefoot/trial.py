@@ -180,7 +180,8 @@ class Trial:
             raise InvalidArgument("stderr is given without a value; give the value that it belongs to as well")
         if not message.ListFields():
             raise InvalidArgument("nothing to correct; give a value, infeasible, params, context, notes or time")
-        old_runs = self.message.result.runs
+        # Fetched afresh, or an old object would undo someone else's correction.
+        old_runs = self.study.trial(self.id).message.result.runs
         if len(message.runs) == len(old_runs) == 1 and value is not None:
             run, old = message.runs[0], old_runs[0]
             objective = self.study.definition.objective
@@ -239,6 +240,7 @@ class Trial:
     def _send(self, result: Result | None, abandon_reason: str = "", patience: float | None = None) -> None:
         study, client = self.study, self.study.client
         report = Report(client.address, study.name, study.id, self.id, result, abandon_reason)
+        report = replace(report, trial_key=self.message.key, handed_out={**(self.suggested or {}), **self.context})
         self._update(client.courier.send(report, study.definition, patience))
 
     def _correct(self, reason: str, **change: Any) -> None:

@@ -1,6 +1,7 @@
 """A result outlives the link and the process, and arrives once, before the next suggestion."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import surefoot
+from surefoot_service.store.backup import back_up
 
 
 @pytest.fixture
@@ -127,3 +129,25 @@ def test_a_result_survives_the_death_of_its_process(flaky, folder, new_study):
     client = surefoot.connect(flaky.address, outbox=folder)
     assert client.flush() == 1
     assert client.study(name).trial(1).value == 0.75
+
+
+def test_a_late_result_keeps_the_time_of_its_file(flaky, folder, stranded):
+    os.utime(files(folder)[0], (1e9, 1e9))
+    with surefoot.connect(flaky.address, outbox=folder) as client:
+        client.flush()
+        assert client.study(stranded).trial(1).time == 1e9
+
+
+def test_a_result_does_not_land_on_another_trial_after_a_restore(flaky, folder, new_study, tmp_path):
+    with surefoot.connect(flaky.address, outbox=folder) as client:
+        study = new_study(on=client)
+        back_up(flaky.database, tmp_path / "backup.db")
+        lost = study.suggest()
+        flaky.stop()
+        flaky.database = str(tmp_path / "backup.db")
+        flaky.start()
+        assert study.suggest().id == lost.id
+        with pytest.raises(surefoot.NotFound, match="backup"):
+            lost.report(0.5)
+        assert study.trial(lost.id).state == "running"
+        assert json.loads(client.outbox.refused()[0].read_text())["handed_out"] == lost.params

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import namedtuple
 from datetime import UTC, datetime
 
 import numpy as np
@@ -146,3 +147,31 @@ def test_predictions_come_in_order_however_many_calls_they_take(new_study):
     grid = np.linspace(0, 1, 10_500)
     predictions = study.predict({"x": x} for x in grid)
     np.testing.assert_allclose([each.mean for each in predictions], grid, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        namedtuple("Reading", "y power")(0.5, 18),
+        np.rec.array([(0.5, 18.0)], names="y,power")[0],
+        np.rec.array([(0.5, 18.0)], names="y,power"),
+    ],
+)
+def test_named_numbers_are_metrics_and_not_repeats(new_study, value):
+    trial = new_study().suggest()
+    trial.report(value)
+    assert trial.metrics == {"y": 0.5, "power": 18}
+
+
+@pytest.mark.parametrize("value", [np.ma.masked, np.ma.masked_greater([0.4, 99], 5), bytearray(b"0.41")])
+def test_what_holds_no_reading_is_not_taken_for_one(new_study, value):
+    with pytest.raises(surefoot.InvalidArgument):
+        new_study().suggest().report(value)
+
+
+def test_an_old_object_does_not_undo_a_correction(new_study):
+    trial = new_study().suggest()
+    trial.report({"y": 1, "power": 180})
+    trial.study.trial(trial.id).correct({"power": 18})
+    trial.correct(0.5)
+    assert trial.metrics == {"y": 0.5, "power": 18}

@@ -137,7 +137,7 @@ def test_a_result_is_entered_corrected_and_excluded_by_keyboard(open_page, dashb
     speed = page.get_by_label("speed (m/s)")
     speed.fill("fast")
     speed.press("Enter")
-    expect(page.locator("#report output")).to_contain_text("speed is 'fast'")
+    expect(page.locator("#result output")).to_contain_text("speed is 'fast'")
 
     study.pause()
     expect(page.locator("header")).to_contain_text("paused")
@@ -153,6 +153,26 @@ def test_a_result_is_entered_corrected_and_excluded_by_keyboard(open_page, dashb
     expect(page.locator("#history")).to_contain_text("120")
     stored = study.trial(trial.id)
     assert (stored.value, stored.excluded, stored.params) == (1.2, True, trial.params)
+
+
+def test_a_form_keeps_its_text_when_the_robot_reports_first(open_page, dashboard, client):
+    trial = new_study(client).suggest()
+    page = open_page(f"{dashboard.url}/studies/{trial.study.id}/trials/1")
+    page.get_by_label("Notes").fill("limped")
+    trial.report(0.5)
+    expect(page.get_by_role("heading", name="Correct it")).to_be_visible()
+    expect(page.get_by_label("Notes")).to_have_value("limped")
+
+
+def test_a_correction_keeps_quotes_in_names_and_line_breaks_in_reasons(open_page, dashboard, client):
+    study = new_study(client, parameters={'lift "in"': surefoot.Float(0, 1)})
+    study.add(surefoot.Result({'lift "in"': 0.5}, infeasible="servo 3\nover current"))
+    page = open_page(f"{dashboard.url}/studies/{study.id}/trials/1")
+    page.get_by_text("If other settings really ran").click()
+    page.get_by_label('lift "in"').fill("0.125")
+    page.get_by_role("button", name="Save correction").click()
+    wait_until(lambda: study.trial(1).corrections)
+    assert (study.trial(1).params, study.trial(1).reason) == ({'lift "in"': 0.125}, "servo 3\nover current")
 
 
 def test_choices_end_up_in_the_address(open_page, dashboard, client):

@@ -1,6 +1,7 @@
 """`surefoot token` and `surefoot backup`, beside a running server."""
 
 import json
+import shutil
 import sqlite3
 import stat
 import threading
@@ -11,7 +12,7 @@ import pytest
 
 import surefoot
 from surefoot_apps.cli.app import run
-from surefoot_service.server import Server
+from surefoot_service.server import Server, StartupError
 from tests.lab.support import new_credentials, new_study
 
 
@@ -71,6 +72,22 @@ def test_a_token_or_file_is_replaced_only_when_asked(command):
     assert command("token", "create", "dog-2", "--replace")[0] == 0
     assert works("dog-2.json")
     assert not works(old)
+
+
+def test_a_replaced_token_keeps_its_role_and_its_database(command):
+    command("token", "create", "guest", "--role", "read-only")
+    assert "read-only token" in command("token", "create", "guest", "--replace")[2]
+    assert "no database" in command("token", "create", "guest", "--replace", "--db", "mistyped.db")[2]
+    assert works("guest.json")
+
+
+def test_a_crashed_servers_log_is_not_replayed_onto_a_backup(command):
+    with Server("live.db", port=0, ray="off") as server:
+        command("backup", "monday.db", "--db", "live.db")
+        new_study(surefoot.connect(server.address), "later")
+        shutil.copy("live.db-wal", "monday.db-wal")
+    with pytest.raises(StartupError, match="wal is left from"):
+        Server("monday.db", port=0, ray="off")
 
 
 def test_an_address_without_a_port_gets_the_servers(command, server):

@@ -40,7 +40,10 @@ class Role(StrEnum):
 @token.command()
 def create(
     name: TokenName,
-    role: Annotated[Role, typer.Option(help="A worker runs trials; an admin also edits and deletes.")] = Role.WORKER,
+    role: Annotated[
+        Role | None,
+        typer.Option(help="A worker runs trials; an admin also edits and deletes. Default: as before, else worker."),
+    ] = None,
     address: Annotated[
         str | None, typer.Option(metavar="HOST[:PORT]", help="Where the robot finds the server. Default: this host.")
     ] = None,
@@ -54,10 +57,13 @@ def create(
     from surefoot_service.files import private_file
     from surefoot_service.operations.credentials import credentials_for
     from surefoot_service.rpc.auth import create_token
+    from surefoot_service.store import tokens
 
     output = output or Path(f"{name}.json")
     # One transaction, so that no token is made or replaced unless its file is written.
-    with _opened(db, must_exist=False) as store, store.writing() as transaction:
+    with _opened(db, must_exist=replace) as store, store.writing() as transaction:
+        old = tokens.by_name(transaction).get(name)
+        role = role or (Role(old.role) if old else Role.WORKER)
         credentials = credentials_for(store, create_token(transaction, name, role.value, replacing=replace), address)
         if output == Path("-"):
             print_json(credentials)

@@ -37,11 +37,13 @@ class Numbers:
         return number(value, min(abs(value) if self.parameter.log else span, span / 2))
 
     def position(self, value: float) -> float:
-        return value
+        low, high = self.parameter.low, self.parameter.high
+        is_beyond = self.parameter.periodic and low < high and not low <= value <= high
+        return low + (value - low) % (high - low) if is_beyond else value
 
     def fraction(self, value: float) -> float:
         """How far `value` lies from the low end to the high end."""
-        low, high = self.parameter.low, self.parameter.high
+        low, high, value = self.parameter.low, self.parameter.high, self.position(value)
         if self.parameter.log:
             low, high, value = math.log(low), math.log(high), math.log(value if value > 0 else low)
         return (value - low) / (high - low) if high > low else 0.5

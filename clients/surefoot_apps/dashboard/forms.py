@@ -1,5 +1,6 @@
 """Changes to a trial, made by hand. A refusal reaches the form as plain text."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -79,6 +80,8 @@ def _filled(fields: Mapping[str, str], prefix: str) -> dict[str, str]:
 def _run(fields: Mapping[str, str], index: int, old: surefoot.Run) -> surefoot.Run:
     typed = {name: read_number(name, text) for name, text in _filled(fields, f"metric.{index}.").items()}
     why = fields.get(f"why.{index}", "").strip()
+    if old.infeasible and why == re.sub("[\r\n]", "", old.infeasible).strip():  # An input drops line breaks.
+        why = old.infeasible
     fell = fields.get(f"outcome.{index}") == "infeasible"
     if why and not fell and why != old.infeasible:
         raise surefoot.InvalidArgument("A cause of a fall is given for a measured run; clear it, or choose “Fell”")

@@ -983,19 +983,23 @@ class ReportResultRequest(google.protobuf.message.Message):
     STUDY_ID_FIELD_NUMBER: builtins.int
     TRIAL_ID_FIELD_NUMBER: builtins.int
     RESULT_FIELD_NUMBER: builtins.int
+    TRIAL_KEY_FIELD_NUMBER: builtins.int
     study_id: builtins.str
     trial_id: builtins.int
     @property
     def result(self) -> global___Result: ...
+    trial_key: builtins.str
+    """If given, it must be the trial's key. A database restored from a backup gives lost trials' ids to new ones."""
     def __init__(
         self,
         *,
         study_id: builtins.str = ...,
         trial_id: builtins.int = ...,
         result: global___Result | None = ...,
+        trial_key: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["result", b"result", "study_id", b"study_id", "trial_id", b"trial_id"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["result", b"result", "study_id", b"study_id", "trial_id", b"trial_id", "trial_key", b"trial_key"]) -> None: ...
 
 global___ReportResultRequest = ReportResultRequest
 
@@ -1005,17 +1009,21 @@ class AbandonTrialRequest(google.protobuf.message.Message):
     STUDY_ID_FIELD_NUMBER: builtins.int
     TRIAL_ID_FIELD_NUMBER: builtins.int
     REASON_FIELD_NUMBER: builtins.int
+    TRIAL_KEY_FIELD_NUMBER: builtins.int
     study_id: builtins.str
     trial_id: builtins.int
     reason: builtins.str
+    trial_key: builtins.str
+    """As in ReportResultRequest."""
     def __init__(
         self,
         *,
         study_id: builtins.str = ...,
         trial_id: builtins.int = ...,
         reason: builtins.str = ...,
+        trial_key: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["reason", b"reason", "study_id", b"study_id", "trial_id", b"trial_id"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["reason", b"reason", "study_id", b"study_id", "trial_id", b"trial_id", "trial_key", b"trial_key"]) -> None: ...
 
 global___AbandonTrialRequest = AbandonTrialRequest
 

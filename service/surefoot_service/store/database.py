@@ -59,6 +59,7 @@ class Store:
                 self._lock_file()
             if not self.file.exists():
                 self.file.touch(mode=0o600)
+            _check_log(self.file)
         self._writer = _engine(url)
         self._resources.callback(self._writer.dispose)
         self._reader = self._writer if self.file else self._writer.execution_options(isolation_level="REPEATABLE READ")
@@ -115,6 +116,17 @@ def parse_url(database: str) -> URL:
     if not url.database or url.database == ":memory:":
         raise CannotOpen("a database in memory would lose its results; give a file's path")
     return URL.create("sqlite", database=str(Path(url.database).expanduser().resolve()))
+
+
+def _check_log(file: Path) -> None:
+    """SQLite would replay a crashed server's log onto a backup that was copied into its place, and so corrupt it."""
+    log = Path(f"{file}-wal")
+    if not (log.exists() and log.stat().st_size):
+        return
+    with file.open("rb") as database:
+        uses_log = database.read(19)[18:] == b"\x02"
+    if not uses_log:
+        raise CannotOpen(f"{log} is left from the file that this one replaced; move it away, or keep it with that file")
 
 
 def _engine(url: URL) -> Engine:

@@ -6,7 +6,7 @@ from surefoot_api.v1 import surefoot_pb2 as pb
 from surefoot_service.store import Store, receipts
 from surefoot_service.studies.change import Change, changing
 from surefoot_service.studies.checks import check_label, check_lease, check_text
-from surefoot_service.studies.errors import Conflict, Invalid, WrongState, shown
+from surefoot_service.studies.errors import Conflict, Invalid, NotFound, WrongState, shown
 from surefoot_service.studies.owners import Owners
 from surefoot_service.studies.packing import is_lost
 from surefoot_service.studies.results import Names, check_result, overlay, settle
@@ -21,7 +21,7 @@ class Reports:
         if not request.result.runs:
             raise Invalid("result.runs is empty; report at least one run, with its metrics or as infeasible")
         with changing(self.store, request.study_id) as change:
-            trial = change.trial(request.trial_id)
+            trial = _meant(change, request)
             if trial.result.runs:
                 _check_repeat(change, trial, request.result)
                 return trial
@@ -33,7 +33,7 @@ class Reports:
     def abandon(self, request: pb.AbandonTrialRequest) -> pb.Trial:
         check_text("reason", request.reason)
         with changing(self.store, request.study_id) as change:
-            trial = change.trial(request.trial_id)
+            trial = _meant(change, request)
             if trial.result.runs:
                 raise WrongState(f"trial {trial.id} already has a result; to set that aside, exclude the trial")
             # A lost trial counts against its settings until someone says, as here, that they were not at fault.
@@ -76,6 +76,16 @@ class Reports:
             receipts.keep(change.db, request.study_id, "correct", request.request_id)
         self.owners.request_fit(request.study_id)
         return trial
+
+
+def _meant(change: Change, request: pb.ReportResultRequest | pb.AbandonTrialRequest) -> pb.Trial:
+    trial = change.trial(request.trial_id)
+    if request.trial_key and request.trial_key != trial.key:
+        raise NotFound(
+            f"trial {trial.id} is not the one that was run, as happens after a backup is restored; "
+            "add the result with its settings instead"
+        )
+    return trial
 
 
 def _check(change: Change, result: pb.Result) -> None:

@@ -89,7 +89,8 @@ class Trial {
         params{trial.suggested()},
         connection_(std::move(connection)),
         study_id_(std::move(study_id)),
-        objective_(std::move(objective)) {}
+        objective_(std::move(objective)),
+        key_(trial.key()) {}
 
   std::int64_t id;
   Settings params;
@@ -109,12 +110,14 @@ class Trial {
   // For repeated runs, stated errors, notes, or the settings that really ran.
   void ReportResult(const v1::Result& result) const {
     auto request = Request<v1::ReportResultRequest>();
+    request.set_trial_key(key_);
     *request.mutable_result() = result;
     connection_.Call(&Connection::Stub::ReportResult, request);
   }
   // The settings are not at fault: nothing is learned, and no budget is spent.
   void Abandon(const std::string& reason) const {
     auto request = Request<v1::AbandonTrialRequest>();
+    request.set_trial_key(key_);
     request.set_reason(reason);
     connection_.Call(&Connection::Stub::AbandonTrial, request);
   }
@@ -131,7 +134,7 @@ class Trial {
   }
 
   Connection connection_;
-  std::string study_id_, objective_;
+  std::string study_id_, objective_, key_;
 };
 
 class Study {

@@ -17,7 +17,7 @@ function patch(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
   } else if (old.matches(".figure")) {
     old.dataset.figure = fresh.dataset.figure;
-  } else if (!old.matches("output, select:focus, form[data-edited]")) {
+  } else if (!old.matches("output, select:focus, form:has(select:focus), form[data-edited]")) {
     if (old.matches("details")) fresh.open = old.open;
     for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
     for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
@@ -118,7 +118,9 @@ async function poll() {
 // A refused form keeps what was typed, and shows the reason beside it.
 async function send(form, button) {
   const output = form.querySelector("output");
-  const body = new FormData(form, button);
+  const fields = new FormData(form, button);
+  // Only a file needs multipart, which would escape the quotes in users' names.
+  const body = form.querySelector("[type=file]") ? fields : new URLSearchParams(fields);
   output.textContent = "";
   button.disabled = true;
   try {

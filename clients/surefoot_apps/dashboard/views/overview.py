@@ -38,7 +38,8 @@ def _progress_figure(
         trials = [trial for trial in measured if trial.excluded == excluded]
         ids = [trial.id for trial in trials]
         data.append(figures.trial_points(name, marker, ids, ids, [trial.value for trial in trials], reading))
-    data.append(figures.trial_points("Fell", figures.FELL, falls, falls, [0] * len(falls), "fell", yaxis="y2"))
+    if falls:  # Even empty, their strip would hide the lowest readings.
+        data.append(figures.trial_points("Fell", figures.FELL, falls, falls, [0] * len(falls), "fell", yaxis="y2"))
     if progress.steps:
         line = figures.best_so_far("Best estimate", progress.steps, progress.trials[-1].id, "var(--accent)")
         data.append(line | {"uid": "best", "hoverinfo": "skip", "hovertemplate": None})
