@@ -48,7 +48,8 @@ FORMS = {
     "subtotals": "robot," + CLEAN.replace("\n0", "\nspot,0").replace("41\n", "41\nTotal,1,9,,9\n") + "Total,1,9,,9\n",
     "statistics": "robot," + CLEAN.replace("\n0", "\nspot,0") + "Mean,0.6,6,trot,617\nSD,0.1,1,trot,873\n",
     "a run commented out": "robot," + CLEAN.replace("\n0", "\nspot,0") + "# spot,0.5,5,trot,9\n#spot,0.5,5,pace,9\n",
-    "runs numbered with #": "label," + HEADER + "#1,0.5,5,trot,0.41\n#2,0.625,7,pace,1234.5\n",
+    "runs numbered with #": "label," + HEADER + "#1,0.5,5,trot,0.41\n#2,0.625,7,pace,1234.5\nTotal,1,12,,9\n",
+    "spaces and some notes": CLEAN.replace("speed", "speed,notes").replace("41", "41,wet").replace(",", " "),
     "a formula's error": "label," + HEADER + "a,0.5,5,trot,0.41\n#N/A,0.625,7,pace,1234.5\n",
     "joined with units": HEADER
     + "s,,,m/s\n"
@@ -121,6 +122,7 @@ def test_a_log_that_has_grown_adds_its_new_rows_and_keeps_repeats(load, new_stud
         (("", "tipped over"), "--infeasible=flag"),
         (("No.", "tipped over"), "--infeasible=flag=tipped over"),
         (("0.00", "1.00"), "--infeasible=flag"),
+        (("", "no traction"), "--infeasible=flag"),
         (("True", "False"), "--feasible=flag"),
         (("ok", "fell"), "--feasible=flag"),
         (("A", "B"), "--infeasible=flag=b"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from surefoot_engine.search import Categories, Problem, Range, Space
-from tests.search.helpers import ask, box, history_of, model_of
+from tests.search.helpers import ask, bowl, box, history_of, model_of
 
 
 def furthest_from_the_middle(space, fallen=0):
@@ -39,3 +39,10 @@ def test_a_start_with_many_digits_is_not_followed_by_its_rounding():
     first, second = ask(model_of(Problem(box(3), start=start), history_of(np.zeros((0, 3)), np.zeros(0))), 2)
     assert tuple(first) == start
     assert np.abs(second - first).max() > 0.01
+
+
+def test_a_large_log_that_has_closed_in_needs_no_opening():
+    rng = np.random.default_rng(0)
+    settings = np.concatenate([rng.random((200, 3)), rng.normal(0.1, 0.01, (312, 3))])
+    model = model_of(Problem(box(3)), history_of(settings, bowl(settings, 0.1), added=512))
+    assert np.median(bowl(ask(model, 3), 0.1)) > -0.03

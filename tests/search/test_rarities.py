@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from surefoot_engine.search import Categories, Limit, NoRecommendation, Problem, Range, Space, due_size, fit_size
-from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of
+from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of, sample
 
 FLOORS = Space((Categories(2),))
 BEST, USUAL, NEW = np.full((1, 2), 0.3), np.zeros(1), np.ones(1)
@@ -33,6 +33,19 @@ def test_a_glitch_in_a_rare_context_is_still_set_aside():
     history.metrics[-2, 0] = 9
     model = model_of(Problem(box(2), context=FLOORS, limits=(Limit(high=40),)), history)
     assert model.predict(history.settings[[-2]], NEW).mean[0, 0] == pytest.approx(0.3, abs=0.1)
+
+
+@pytest.mark.parametrize("robots", [np.arange(50) % 10, np.minimum(np.arange(50) // 46, 1)], ids=["even", "new"])
+def test_a_glitch_is_not_put_down_to_a_robot_that_otherwise_reads_like_the_rest(robots):
+    settings, readings = sample(50)
+    readings[np.argmin(readings[-3:]) - 3] = 50
+    model = model_of(Problem(box(2), context=Space((Categories(10),))), history_of(settings, readings, robots[:, None]))
+    assert all(model.recommend(np.array([robot], float)).prediction.mean[0, 0] < 0.1 for robot in robots[-3:])
+
+
+def test_a_fit_that_was_brought_forward_stays_due():
+    problem, history = Problem(box(2), context=FLOORS), moved(37, 12, 0.3)
+    assert (np.diff([due_size(problem, history[:count]) for count in range(50)]) >= 0).all()
 
 
 def test_only_a_few_surprises_bring_a_fit_forward():

@@ -161,3 +161,13 @@ def test_a_careful_study_stops_if_everything_around_its_start_falls(create):
     study.queue({"x": 0.3})
     tune(study, bowl, 1)
     assert study.suggest().params["x"] == pytest.approx(0.3, abs=0.1)
+
+
+def test_results_that_are_added_for_suggestions_count_as_the_studys_own(create):
+    study = create(start={"x": 0.9}, max_risk=0.05)
+    for _ in range(12):
+        trial = study.suggest()
+        trial.abandon()
+        study.add(Result(trial.params, infeasible="fell"))
+    with refused("nothing but falls", error=surefoot.FailedPrecondition):
+        study.suggest()

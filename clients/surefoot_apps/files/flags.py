@@ -24,7 +24,7 @@ _FAILURES = {
     "infeasible",
 }
 _SUCCESSES = {"ok", "okay", "good", "pass", "passed", "success", "complete", "completed", "done", "feasible", "walked"}
-_DENIAL = re.compile(r"(no|not|did not|didn't)\b")
+_DENIAL = re.compile(rf"(no|not|did not|didn't) ({'|'.join(_FAILURES)})s?\b")
 
 
 def may_mark_failures(cells: Sequence[str]) -> bool:

@@ -51,10 +51,14 @@ class Sieve:
         return [line for line, row in rows.items() if row[0].strip().casefold() == first and _folded(row) == names]
 
     def _comments(self, rows: Rows) -> list[int]:
-        """A run may begin with # too: with a spreadsheet's error, with an option, or where all are numbered so."""
+        """A run may begin with # too: with a spreadsheet's error, with an option, or if that is how runs are named."""
         marked = {line: row[0] for line, row in rows.items() if row[0].startswith(("#", "```"))}
+        if not marked:
+            return []
         shaped = [line for line in marked if len(rows[line]) == len(self._header)]
         runs = {line for line in shaped if marked[line] in self._options or _FORMULA_ERROR.fullmatch(marked[line])}
+        if not any(row[0].strip().isdigit() for row in rows.values()):
+            runs.update(line for line in shaped if marked[line][1:].strip().isdigit())
         if len(marked) == len(rows):
             runs.update(line for line in shaped if not marked[line].startswith("# "))
         if struck := [str(line) for line in shaped if line not in runs]:
@@ -87,10 +91,8 @@ class Sieve:
                     "comma"
                 )
             rows[line] = (row + [""] * width)[:width]
-        if self._separator == " " and (short := next((line for line, row in rows.items() if not row[-1]), None)):
-            raise surefoot.InvalidArgument(
-                f"line {short} has too few cells, and spaces do not show which are empty; write - in each empty cell"
-            )
+        if self._separator == " ":
+            _check_gaps(rows)
 
     def _summaries(self, rows: Rows) -> dict[int, str]:
         """A total may stand anywhere. Max or Mean may also name a person or a method, so they count only at the end."""
@@ -106,6 +108,16 @@ class Sieve:
                 break
             found[line] = label
         return dict(sorted(found.items()))
+
+
+def _check_gaps(rows: Rows) -> None:
+    """Spaces do not show which cell is empty. Text in the last column may be left out, as no number passes for it."""
+    ends_in_text = not any(NUMERIC.fullmatch(row[-1]) for row in rows.values())
+    for line, row in rows.items():
+        if not row[-1] and not (ends_in_text and row[-2]):
+            raise surefoot.InvalidArgument(
+                f"line {line} has too few cells, and spaces do not show which are empty; write - in each empty cell"
+            )
 
 
 def _folded(cells: list[str]) -> list[str]:

@@ -58,8 +58,7 @@ def _disputed(situation: Situation) -> int | None:
     if amazing.sum() < 2:
         return None
     votes = np.bincount(runs.repeats, amazing)
-    undecided = np.flatnonzero((votes == 2) & (np.bincount(runs.repeats) < 4))
-    return int(runs.rows[undecided[0]]) if len(undecided) else None
+    return next((int(row) for row in runs.rows[np.flatnonzero(votes == 2)] if _times_run(situation, row) < 4), None)
 
 
 def _finalist(situation: Situation) -> int | None:

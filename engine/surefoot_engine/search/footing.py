@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surefoot_engine.gp import Array
 
@@ -65,16 +66,20 @@ def _foothold(beliefs: Beliefs) -> Foothold | None:
         point = problem.space.points(history.settings[[found]])[0]
         # The falls of the hunt itself were far away, and say nothing of this place.
         close = _falls_beside(beliefs, point)
-        return Foothold(point, True, close, close)
+        return Foothold(point, True, float(history.shares[close].sum()), len(close))
     if problem.start is None:
         return None
     offsets = problem.space.offsets(runs.points[runs.own & runs.feasible], problem.home)
     has_worked = bool((np.abs(offsets) < SLIP).all(axis=1).any())
-    close = _falls_beside(beliefs, problem.home) if has_worked else 0
-    return Foothold(problem.home, has_worked, history.tally[1], close)
+    close = _falls_beside(beliefs, problem.home)
+    if has_worked:
+        return Foothold(problem.home, True, history.tally[1], len(close))
+    # Until the start has worked, added falls beside it count against it too.
+    return Foothold(problem.home, False, history.tally[1] + int(history.added[close].sum()), 0)
 
 
-def _falls_beside(beliefs: Beliefs, point: Array) -> int:
+def _falls_beside(beliefs: Beliefs, point: Array) -> NDArray[np.intp]:
+    """Their rows in the history."""
     runs, space = beliefs.runs, beliefs.problem.space
-    offsets = space.offsets(runs.points[runs.own & ~runs.feasible], point)
-    return int((np.abs(offsets) <= np.maximum(_NEAR, space.cell)).all(axis=1).sum())
+    fallen = runs[runs.own & ~runs.feasible]
+    return fallen.rows[(np.abs(space.offsets(fallen.points, point)) <= np.maximum(_NEAR, space.cell)).all(axis=1)]

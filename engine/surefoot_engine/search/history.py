@@ -35,11 +35,15 @@ class History:
         return np.flatnonzero(np.diff(self.trial_ids, prepend=-1))
 
     @cached_property
+    def shares(self) -> Array:
+        """Each run's share of a suggested trial."""
+        sizes = np.diff(self.firsts, append=len(self))
+        return np.asarray(np.repeat(1 / sizes, sizes) * ~self.added)
+
+    @cached_property
     def tally(self) -> tuple[int, float]:
         """How many suggested trials have finished, and how many fell. One with several runs may have fallen in part."""
-        sizes = np.diff(self.firsts, append=len(self))
-        is_suggested = ~self.added[self.firsts]
-        return int(is_suggested.sum()), float((~self.feasible & ~self.added) @ np.repeat(1 / sizes, sizes))
+        return int(np.count_nonzero(~self.added[self.firsts])), float(self.shares @ ~self.feasible)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "History":
         return History(*(getattr(self, field.name)[rows] for field in fields(self)))

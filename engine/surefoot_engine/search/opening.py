@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
@@ -21,17 +22,22 @@ _CROWDING = 2.0
 
 
 def is_opening(situation: Situation) -> bool:
-    """It counts trials rather than their runs, and a crowd as one."""
+    """It counts trials rather than their runs, and at first a crowd as one."""
     beliefs = situation.beliefs
-    runs, space = beliefs.runs, beliefs.problem.space
+    runs, history, space = beliefs.runs, beliefs.history, beliefs.problem.space
     if runs.feasible.sum() < ENOUGH:
         return True
-    # The runs of a large study are only those around its best, which may all be of a few trials.
-    if beliefs.focus and beliefs.history.tally[0] >= _TRIALS:
-        return False
+    is_new = history.tally[0] + situation.abandoned < _TRIALS
+    if beliefs.focus:
+        if not is_new:
+            return False
+        # A large study's runs are only those around its best.
+        runs = beliefs.archive.own(
+            np.union1d(gp.some_rows(len(history), len(runs)), np.arange(-_TRIALS, 0) + len(history))
+        )
     trials = -1 - np.arange(len(runs))
-    trials[runs.own] = beliefs.history.trial_ids[runs.rows[runs.own]]
-    trials[crowd(space, runs)] = 0
+    trials[runs.own] = history.trial_ids[runs.rows[runs.own]]
+    trials[crowd(space, runs) & is_new] = 0
     worked, tried = len(np.unique(trials[runs.feasible])), len(np.unique(trials)) + len(situation.running)
     return bool(worked < ENOUGH or tried < min(_TRIALS, 2 + 2 * space.free.sum()))
 

@@ -141,6 +141,16 @@ class Ledger:
         self.replaced = np.concatenate([self.replaced, asked[differs]])[-_MOST_REPLACED:]
         return settings
 
+    def _is_added(self, rows: Integers) -> NDArray[np.bool_]:
+        """Some programs add a result instead of reporting it. It counts as suggested if its settings had been."""
+        added, settings = self.facts[rows, ADDED] != 0, slice(POINT, POINT + self._parameters)
+        if added.any():
+            earlier = self.facts[: rows.max()]
+            is_open = np.isin(earlier[:, STATE], [pb.Trial.RUNNING, pb.Trial.ABANDONED]) & (earlier[:, ADDED] == 0)
+            if first := {earlier[row, settings].tobytes(): row for row in np.flatnonzero(is_open)[::-1]}:
+                added &= [first.get(self.facts[row, settings].tobytes(), row) >= row for row in rows.tolist()]
+        return np.asarray(added)
+
     def _append_runs(self, rows: Integers, settings: Floats, codes: Floats, values: Floats, stderr: Floats) -> None:
         """`settings` has one entry a run, and each other argument one a reading."""
         begins_run = codes == self._objective
@@ -158,7 +168,7 @@ class Ledger:
         start = len(self.history)
         end = start + int(np.count_nonzero(keep))
         self._runs = [_with_room(array, end) for array in self._runs]
-        new = rows + 1, settings, points[:, d:], feasible, metrics, errors, facts[:, ADDED] != 0
+        new = rows + 1, settings, points[:, d:], feasible, metrics, errors, self._is_added(rows)
         for array, appended in zip(self._runs, new, strict=True):
             array[start:end] = appended[keep]
         self.history = History(*(array[:end] for array in self._runs))
