@@ -41,6 +41,9 @@ def relevance(beliefs: Beliefs) -> Array:
     if objective and len(beliefs.history):
         rng = np.random.default_rng(0)
         runs = beliefs.archive.own(rng.integers(len(beliefs.history), size=200)).in_tasks(PRESENT)
+        # A run outside a narrowed range would make it seem that the range still reached that far.
+        inside = space.features(np.where(space.periodic, runs.points, np.clip(runs.points, 0, 1)))
+        runs.x[:, : inside.shape[1]] = inside
         redrawn, before = space.features(rng.random(runs.points.shape)), objective.mean(runs.x)
         for parameter in range(len(space)):
             x, columns = runs.x.copy(), np.flatnonzero(space.groups == parameter)

@@ -26,6 +26,7 @@ _ITERATIONS = 20
 _LAPSE_EVIDENCE = 1.0
 _PERILOUS = 1 / 3
 _FINE = 0.1
+_NONE = np.zeros(0, np.intp)
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,14 @@ class Learner:
     quick: bool = False
     is_large: bool = False
 
-    def metric(self, runs: Runs, metric: int) -> MetricModel | None:
-        """The exact model, if the metric has been measured."""
+    def metric(self, runs: Runs, metric: int, vouched: NDArray[np.intp] = _NONE) -> MetricModel | None:
+        """The exact model, if the metric has been measured. The `vouched` rows are known not to be wild."""
         runs = measured(runs, metric)
         if not len(runs):
             return None
         y = runs.values[:, metric]
         bulk = Bulk.of(y) if self.problem.noisy else Bulk()
-        may_be_wild = runs.own & ~is_excused(self.problem, runs, metric)
+        may_be_wild = runs.own & ~is_excused(self.problem, runs, metric) & ~np.isin(runs.rows, vouched)
         far = bulk.is_alone_far(runs.x, y, runs.is_repeated) & may_be_wild
         hyper, warp = self._climb(metric_hyper(self.problem, self.tasks, self.restart), runs[~far], metric)
         model = gp.Regression.of(hyper, observations(runs[~far], metric, warp))

@@ -38,12 +38,7 @@ class Bulk(NamedTuple):
         """
         far = self.is_far(y) | (is_repeated & (y > self.high + _LARGE_PART * (self.high - self.low)))
         rows = np.flatnonzero(far)
-        distances = cdist(x[rows], x)
-        distances[np.arange(len(rows)), rows] = np.inf
-        nearest = distances == distances.min(axis=1, keepdims=True)
-        middle = (self.low + self.high) / 2
-        agrees = (y - middle) / (y[rows, None] - middle) >= 0.5
-        far[rows] = 2 * (nearest & agrees).sum(axis=1) <= nearest.sum(axis=1)
+        far[rows] = ~is_borne_out(x, y, rows, np.full(len(rows), (self.low + self.high) / 2))
         return far
 
     def is_wild(self, y: Array, expected: Array, surprise: Array) -> NDArray[np.bool_]:
@@ -56,3 +51,14 @@ class Bulk(NamedTuple):
         unexplained = np.abs(surprise) > np.where(self.is_far(y), 3.0, 5.0)
         unexplained &= (y < self.low) | (y > self.high) | (expected < self.high + width / 2)
         return np.asarray((width > 0) & unexplained & (np.abs(y - expected) > _LARGE_PART * width))
+
+
+def is_borne_out(x: Array, y: Array, rows: NDArray[np.intp], expected: Array) -> NDArray[np.bool_]:
+    """For each of some rows, whether most of the nearest other runs go at least half as far from what was expected."""
+
+    def holds(row: int, level: float) -> bool:
+        distances = cdist(x[[row]], x)[0]
+        distances[row] = np.inf
+        return bool(np.mean((y[distances == distances.min()] - level) / (y[row] - level) >= 0.5) > 0.5)
+
+    return np.fromiter(map(holds, rows.tolist(), expected.tolist()), bool, len(rows))

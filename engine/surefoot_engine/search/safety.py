@@ -53,7 +53,11 @@ def safety(situation: Situation, surrogate: Surrogate, proven: Array, roams: boo
 
     `proven` holds points that have worked, the best first. A trial that `roams` is meant to leave them behind.
     """
-    limits = limit_factors(situation.beliefs, surrogate)
+    beliefs = situation.beliefs
+    limits = limit_factors(beliefs, surrogate)
+    if beliefs.sparse and surrogate is beliefs.near:
+        # The runs in focus may hold none of the breaches.
+        limits += limit_factors(beliefs, beliefs.sparse)
     return Acquisition(_fall_factors(situation, proven, roams) + limits + _loss_factors(situation))
 
 

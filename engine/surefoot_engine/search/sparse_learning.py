@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surefoot_engine import gp
 from surefoot_engine.gp import Array
@@ -10,8 +11,12 @@ from surefoot_engine.gp import Array
 from .covariance import feasibility_prior
 from .learning import Learner, feasibility_bounds
 from .metric import MetricModel, measured, observations
+from .outliers import is_borne_out
 from .rarities import is_excused, rare_groups
 from .runs import Runs
+
+_MOST_SUSPECTS = 500
+_MOST_ADDED = 48
 
 
 def sparse_metric(learner: Learner, runs: Runs, metric: int) -> MetricModel | None:
@@ -21,14 +26,26 @@ def sparse_metric(learner: Learner, runs: Runs, metric: int) -> MetricModel | No
     sampled = gp.some_rows(len(runs), 150 if learner.quick else _share(len(runs), 1 / 5, 400, 1000))
     # A sample would miss the first runs of a rare group.
     rarest = sorted(rare_groups(learner.problem, runs), key=len)[:4]
-    pilot = once.metric(runs[np.unique(np.concatenate([sampled, *(rows[-8:] for rows in rarest)]))], metric)
-    if pilot is None:
+    sampled = np.unique(np.concatenate([sampled, *(rows[-8:] for rows in rarest)]))
+    if not (pilot := once.metric(runs[sampled], metric)):
         return None
-    hyper, wild = pilot.members[0].hyper, pilot.is_wild(runs) | np.isin(runs.rows, pilot.aside)
-    wild &= ~is_excused(learner.problem, runs, metric)
+    is_real = is_excused(learner.problem, runs, metric)
+    if len(borne_out := _borne_out(pilot, runs)):
+        # The sample has missed something, and the hyperparameters must allow for it.
+        is_real[borne_out] = True
+        sampled = np.union1d(sampled, borne_out[-_MOST_ADDED:])
+        pilot = once.metric(runs[sampled], metric, vouched=runs.rows[is_real]) or pilot
+    hyper, wild = pilot.members[0].hyper, (pilot.is_wild(runs) | np.isin(runs.rows, pilot.aside)) & ~is_real
     data = observations(runs[~wild], metric, pilot.warp)
     model, recalibration = _checked_regression(learner, hyper, data)
     return replace(MetricModel.of(metric, pilot.warp, pilot.bulk, runs.rows[wild], model), recalibration=recalibration)
+
+
+def _borne_out(pilot: MetricModel, runs: Runs) -> NDArray[np.intp]:
+    """The positions of runs that look wild to a model of a sample, but that their nearest neighbours agree with."""
+    suspects = np.flatnonzero(pilot.is_wild(runs))[-_MOST_SUSPECTS:]
+    expected = pilot.warp.inverse(pilot.mean(runs.x[suspects]))
+    return suspects[is_borne_out(runs.x, runs.values[:, pilot.metric], suspects, expected)]
 
 
 def _checked_regression(
