@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.gp.approximations import FUNCTIONS
 from benchmarks.gp.common import standardised
-from surefoot_engine.search import Fit, Model, Problem, fit
+from surefoot_engine.search import Categories, Fit, Limit, Model, Problem, Space, fit
 from tests.search.helpers import NO_CONTEXT, ask, bowl, box, history_of, model_of
 
 
@@ -77,3 +77,20 @@ def test_a_large_study_keeps_inside_the_edge_that_its_best_settings_lie_at(seed)
     # With no fall among the latest runs, only the classifiers hold the search back.
     history = history_of(settings, readings)[np.argsort(~falls(settings), kind="stable")]
     assert falls(ask(model_of(Problem(box(6), seed=seed), history), 40)).mean() < 0.15
+
+
+def test_breaches_that_a_sample_misses_are_still_believed():
+    rng, is_rare = np.random.default_rng(0), np.arange(2048) % 128 == 7
+    settings = np.column_stack([rng.random((2048, 3)), is_rare])
+    metrics = np.stack([bowl(settings[:, :3]), np.where(is_rare, 100, 1 + settings[:, 0])], axis=1)
+    problem = Problem(Space((*box(3).dimensions, Categories(2))), limits=(Limit(high=3),))
+    model = model_of(problem, history_of(settings, rng.normal(metrics, 0.02)))
+    assert model.predict(np.array([[0.3, 0.3, 0.3, 1]]), NO_CONTEXT).p_within_limits < 0.05
+
+
+def test_the_best_exact_reading_is_kept_though_the_focus_is_elsewhere():
+    rng = np.random.default_rng(0)
+    settings = np.concatenate([rng.random((312, 3)), rng.normal(0.3, 0.02, (200, 3))])
+    settings[0], readings = 0.9, np.append(0.1, bowl(settings[1:]))
+    model = model_of(Problem(box(3), noisy=False), history_of(settings, readings))
+    assert model.recommend(NO_CONTEXT).trial_id == 1

@@ -171,3 +171,22 @@ def test_results_that_are_added_for_suggestions_count_as_the_studys_own(create):
         study.add(Result(trial.params, infeasible="fell"))
     with refused("nothing but falls", error=surefoot.FailedPrecondition):
         study.suggest()
+
+
+def test_the_search_leaves_a_place_where_a_limited_metric_leaps(create):
+    study, rng = create(cube(4), limits=["force <= 3"]), np.random.default_rng(0)
+
+    def measure(params):
+        force = 100 if bowl(params) > -0.04 else 1 + params["x0"]
+        return {"reward": bowl(params) + rng.normal(0, 0.01), "force": force}
+
+    study.add(scattered(cube(4), 150, measure))
+    assert sum(trial.metrics["force"] > 3 for trial in tune(study, measure, 30)) < 15
+    assert bowl(study.best().params) > -0.06
+
+
+def test_a_range_that_is_narrowed_to_a_sliver_no_longer_matters(create):
+    study = create(cube(3))
+    study.add(scattered(cube(3), 40))
+    study.edit(parameters={"x0": Float(0.49, 0.51)})
+    assert study.relevance()["x0"] < 0.03

@@ -29,6 +29,10 @@ _SHYING = 1.3
 _MEMORY = 0.9
 _LOWEST_FLOOR = 0.5
 """Any lower, and a search whose only successes are hemmed in by falls would stay there, and fall for good."""
+_LATEST = 24
+_FEWEST_WITHIN = 12
+_LEAP = 2.0
+"""How far past a limit a reading has leapt, in ranges of the readings that met it."""
 
 
 def accepted_risk(situation: Situation) -> float:
@@ -58,7 +62,9 @@ def safety(situation: Situation, surrogate: Surrogate, proven: Array, roams: boo
     if beliefs.sparse and surrogate is beliefs.near:
         # The runs in focus may hold none of the breaches.
         limits += limit_factors(beliefs, beliefs.sparse)
-    return Acquisition(_fall_factors(situation, proven, roams) + limits + _loss_factors(situation))
+    return Acquisition(
+        _fall_factors(situation, proven, roams) + limits + _leap_factors(beliefs) + _loss_factors(situation)
+    )
 
 
 def overall_safety(situation: Situation, roams: bool = False) -> Acquisition:
@@ -102,15 +108,32 @@ def limit_factors(beliefs: Beliefs, surrogate: Surrogate) -> list[Factor]:
 
 def _loss_factors(situation: Situation) -> list[Factor]:
     """The chance of hearing back, where trials are lost again and again. It steers the search, and nothing else."""
-    beliefs = situation.beliefs
     if len(situation.lost) < 2:
         return []
-    lost = situation.inputs_of(situation.lost[-24:])
-    lost = lost[(cdist(lost, lost) < 0.15 * np.sqrt(len(beliefs.problem.space))).sum(axis=1) > 1]
-    if not len(lost):
+    return _shunning(situation.beliefs, situation.inputs_of(situation.lost[-_LATEST:]), situation.beliefs.present.x)
+
+
+def _leap_factors(beliefs: Beliefs) -> list[Factor]:
+    """The chance of avoiding a place where a limited metric leaps past its limit, which its model takes for noise."""
+    problem = beliefs.problem
+    if not problem.limits:
         return []
-    heard = beliefs.present.x
-    heard = heard[np.argsort(cdist(heard, lost).min(axis=1))[:48]]
-    labels = gp.Labels(np.concatenate([heard, lost]), np.arange(len(heard) + len(lost)) < len(heard))
+    runs = beliefs.present
+    metrics = runs.values * problem.signs
+    readings, within = metrics[:, 1:], problem.is_within_limits(metrics)
+    if within.sum() < _FEWEST_WITHIN:
+        return []
+    low, high = np.transpose([(limit.low, limit.high) for limit in problem.limits])
+    leapt = (np.maximum(readings - high, low - readings) > _LEAP * np.ptp(readings[within], axis=0)).any(axis=1)
+    return _shunning(beliefs, runs.x[leapt][-_LATEST:], runs.x[within]) if leapt.sum() > 1 else []
+
+
+def _shunning(beliefs: Beliefs, bad: Array, good: Array) -> list[Factor]:
+    """A classifier that keeps the search from wherever bad inputs lie close together."""
+    bad = bad[(cdist(bad, bad) < 0.15 * np.sqrt(len(beliefs.problem.space))).sum(axis=1) > 1]
+    if not len(bad):
+        return []
+    good = good[np.argsort(cdist(good, bad).min(axis=1))[: 2 * _LATEST]]
+    labels = gp.Labels(np.concatenate([good, bad]), np.arange(len(good) + len(bad)) < len(good))
     classifier = gp.Classifier.of(feasibility_hyper(beliefs.problem, 1), labels, tolerance=0.1)
     return [Factor([classifier.posterior], upright(CAUTION, 0.8))]
