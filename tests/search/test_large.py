@@ -80,7 +80,7 @@ def test_a_large_study_keeps_inside_the_edge_that_its_best_settings_lie_at(seed)
 
 
 def test_breaches_that_a_sample_misses_are_still_believed():
-    rng, is_rare = np.random.default_rng(0), np.arange(2048) % 128 == 7
+    rng, is_rare = np.random.default_rng(0), np.arange(2048) % 200 == 7
     settings = np.column_stack([rng.random((2048, 3)), is_rare])
     metrics = np.stack([bowl(settings[:, :3]), np.where(is_rare, 100, 1 + settings[:, 0])], axis=1)
     problem = Problem(Space((*box(3).dimensions, Categories(2))), limits=(Limit(high=3),))

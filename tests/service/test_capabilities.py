@@ -157,7 +157,7 @@ def test_a_careful_study_stops_if_everything_around_its_start_falls(create):
     study = create(start={"x": 0.9}, max_risk=0.05)
     tune(study, lambda params: None, 12)
     with refused("nothing but falls", error=surefoot.FailedPrecondition):
-        list(study.iterate())
+        next(study.iterate())
     study.queue({"x": 0.3})
     tune(study, bowl, 1)
     assert study.suggest().params["x"] == pytest.approx(0.3, abs=0.1)
