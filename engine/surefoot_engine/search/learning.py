@@ -19,7 +19,8 @@ from .rarities import is_excused, rare_groups
 from .runs import Runs
 from .warp import Warp, is_coarse
 
-_LOG_KNEES = (-6.0, 8.0)
+_UNBENT = 8.0
+_LOG_KNEES = (-6.0, _UNBENT)
 _KNEE_PRIOR = gp.student(1.0, 2.0)
 _SAMPLES = 6
 _ITERATIONS = 20
@@ -116,7 +117,7 @@ class Learner:
         density = gp.log_posterior(evidence, gp.independent([(len(start.theta), prior), (1, _KNEE_PRIOR)]))
         iterations = 12 if self.quick and len(runs) > 100 else _ITERATIONS if len(runs) < 500 else 60
         # Ties at the top would bend the warp without end, and put every prediction at the top too.
-        knees = _LOG_KNEES[1:] * 2 if is_coarse(y) else _LOG_KNEES
+        knees = (_UNBENT, _UNBENT) if is_coarse(y) else _LOG_KNEES
         best = gp.maximize(
             density, np.append(start.theta, 0), np.vstack([metric_bounds(start), knees]), iterations, 1e-2
         )

@@ -7,7 +7,7 @@ from surefoot_engine import gp
 from surefoot_engine.gp import Array
 
 from .beliefs import Beliefs
-from .crowd import crowd
+from .clump import clump
 from .footing import footing, stride
 from .hunt import ENOUGH
 from .proposal import Plan, Region
@@ -22,22 +22,22 @@ _CROWDING = 2.0
 
 
 def is_opening(situation: Situation) -> bool:
-    """It counts trials rather than their runs, and at first a crowd as one."""
+    """It counts trials rather than their runs, and at first a clump as one."""
     beliefs = situation.beliefs
     runs, history, space = beliefs.runs, beliefs.history, beliefs.problem.space
     if runs.feasible.sum() < ENOUGH:
         return True
-    is_new = history.tally[0] + situation.abandoned < _TRIALS
+    finished, fallen = history.tally
+    is_new = finished + situation.abandoned < _TRIALS
+    if finished - fallen >= _TRIALS or (beliefs.focus and not is_new):
+        return False
     if beliefs.focus:
-        if not is_new:
-            return False
         # A large study's runs are only those around its best.
-        runs = beliefs.archive.own(
-            np.union1d(gp.some_rows(len(history), len(runs)), np.arange(-_TRIALS, 0) + len(history))
-        )
+        latest = np.arange(len(history) - _TRIALS, len(history))
+        runs = beliefs.archive.own(np.union1d(gp.some_rows(len(history), len(runs)), latest))
     trials = -1 - np.arange(len(runs))
     trials[runs.own] = history.trial_ids[runs.rows[runs.own]]
-    trials[crowd(space, runs) & is_new] = 0
+    trials[clump(space, runs) & is_new] = 0
     worked, tried = len(np.unique(trials[runs.feasible])), len(np.unique(trials)) + len(situation.running)
     return bool(worked < ENOUGH or tried < min(_TRIALS, 2 + 2 * space.free.sum()))
 

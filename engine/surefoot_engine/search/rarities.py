@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from surefoot_engine.gp import Array
 
-from .crowd import crowd
+from .clump import clump
 from .history import History
 from .outliers import Bulk
 from .problem import Problem
@@ -63,9 +63,9 @@ def after_surprises(problem: Problem, history: History, known: int) -> int:
 
 
 def _partitions(problem: Problem, runs: Runs) -> Iterator[Array]:
-    """Labels that tell runs apart: as within a crowd or not, and by each context's option or quarter of its range."""
-    if 2 * (is_crowded := crowd(problem.space, runs)).sum() > runs.own.sum():
-        yield is_crowded.astype(float)
+    """Labels that tell runs apart: as within a clump or not, and by each context's option or quarter of its range."""
+    if 2 * (is_clumped := clump(problem.space, runs)).sum() > runs.own.sum():
+        yield is_clumped.astype(float)
     context, features = problem.context, runs.x[:, len(problem.space.groups) : -1]
     for variable in range(len(context)):
         columns = context.groups == variable

@@ -84,9 +84,8 @@ def standings(beliefs: Beliefs, context: Array) -> Standings:
     eligible = sure if sure.any() else was_within & (expected.p_within_limits >= 0.5)
     # Each run is judged in its own conditions, and the model carries the verdict over to these.
     then = mean if is_as_tried else objective.mean(runs.x)
-    mean = np.minimum(then + lasting_residuals(beliefs, objective, runs, then), _ceilings(objective, runs)) + (
-        mean - then
-    )
+    verdict = np.minimum(then + lasting_residuals(beliefs, objective, runs, then), _ceilings(objective, runs))
+    mean = verdict + (mean - then)
     if is_as_tried:
         if beliefs.is_exact:
             spread, upright = np.zeros(len(runs)), np.ones(len(runs))

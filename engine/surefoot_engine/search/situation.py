@@ -56,8 +56,9 @@ class Situation:
     @property
     def unreached(self) -> Array:
         """The inputs of the latest suggestions that nothing has run near, as when a robot clamps a setting."""
-        x = self.inputs_of(self.replaced[-_MOST_BUSY:])
-        return np.asarray(x[cdist(x, self.beliefs.runs.x).min(axis=1, initial=np.inf) > _CLEARANCE])
+        x, settings = self.inputs_of(self.replaced[-_MOST_BUSY:]), slice(len(self.beliefs.problem.space.groups))
+        gaps = cdist(x[:, settings], self.beliefs.runs.x[:, settings]).min(axis=1, initial=np.inf)
+        return np.asarray(x[gaps > _CLEARANCE])
 
     def was_tried(self, setting: Array, anywhere: bool = False) -> bool:
         """Whether a setting has a result in this context (or any), is running or was replaced, or was just lost."""

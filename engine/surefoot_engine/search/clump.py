@@ -10,7 +10,7 @@ _CLOSE = 0.05
 """The root mean square distance, in shares of a range, within which settings count as one."""
 
 
-def crowd(space: Space, runs: Runs) -> NDArray[np.bool_]:
+def clump(space: Space, runs: Runs) -> NDArray[np.bool_]:
     """The study's added runs that lie in one place, if most of them do."""
     added = runs.own & runs.added
     if not added.any():
