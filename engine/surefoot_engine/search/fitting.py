@@ -131,8 +131,8 @@ def _shortlist(problem: Problem, overall: Surrogate, runs: Runs) -> list[int]:
     if not (objective := overall.metrics[0]):
         return []
     best = runs.rows[np.argsort(-objective.mean(runs.x))[:48]]
-    # A sparse model smooths a narrow peak away.
-    highest = runs.rows[np.argsort(-runs.values[:, 0])[:8]]
+    # A sparse model smooths a narrow peak away. Under noise the highest readings are mostly luck, unless repeated.
+    highest = runs.rows[np.argsort(-runs.values[:, 0])[: 0 if problem.noisy else 8]]
     varied = runs.rows[gp.some_rows(len(runs), 600 if len(problem.context) else 16)]
     # Settings that were worth repeating stay in the running, with all their runs.
     repeated = runs.rows[runs.is_repeated][-200:]

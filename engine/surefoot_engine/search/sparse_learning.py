@@ -42,10 +42,15 @@ def sparse_metric(learner: Learner, runs: Runs, metric: int) -> MetricModel | No
 
 
 def _borne_out(pilot: MetricModel, runs: Runs) -> NDArray[np.intp]:
-    """The positions of runs that look wild to a model of a sample, but that their nearest neighbours agree with."""
-    suspects = np.flatnonzero(pilot.is_wild(runs))[-_MOST_SUSPECTS:]
+    """The positions of runs that look wild to a model of a sample, but that their nearest neighbours agree with.
+
+    Of the objective's, only discoveries count. The far worse runs of a study's past would set the model's scale.
+    """
+    y = runs.values[:, pilot.metric]
+    matters = (pilot.metric > 0) | (y > pilot.bulk.high)
+    suspects = np.flatnonzero(pilot.is_wild(runs) & matters)[-_MOST_SUSPECTS:]
     expected = pilot.warp.inverse(pilot.mean(runs.x[suspects]))
-    return suspects[is_borne_out(runs.x, runs.values[:, pilot.metric], suspects, expected)]
+    return suspects[is_borne_out(runs.x, y, suspects, expected)]
 
 
 def _checked_regression(
