@@ -109,6 +109,11 @@ def test_an_export_replaces_only_an_export(cli, new_study, file):
     assert path.read_text() == "trial,x,speed\n1,0.5,1\n"
 
 
+def test_a_log_that_begins_with_an_id_is_no_export(cli, new_study):
+    Path("log.jsonl").write_text('{"id": 1, "x": 0.5, "speed": 1}\n')
+    assert "not an earlier export" in cli("export", new_study().name, "-o", "log.jsonl", code=2).err
+
+
 def test_a_failed_export_says_why(cli, new_study):
     assert "cannot write absent/out.csv" in cli("export", new_study().name, "-o", "absent/out.csv", code=1).err
 

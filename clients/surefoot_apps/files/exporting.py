@@ -37,7 +37,9 @@ def option_cell(option: Value, choice: surefoot.Choice) -> str:
 
 
 def begins_export(line: bytes) -> bool:
-    return line.startswith(b'{"id": ') or (line.startswith(b"trial") and line.rstrip().endswith(b"trial_key"))
+    if line.startswith(b'{"id": '):
+        return all(field in line for field in (b'"key": ', b'"params": ', b'"runs": '))
+    return line.startswith(b"trial") and line.rstrip().endswith(b"trial_key")
 
 
 def jsonl_chunks(trials: Iterable[surefoot.Trial]) -> Iterator[str]:
