@@ -181,8 +181,8 @@ class Trial:
         if not message.ListFields():
             raise InvalidArgument("nothing to correct; give a value, infeasible, params, context, notes or time")
         # Fetched afresh, or an old object would undo someone else's correction.
-        old_runs = self.study.trial(self.id).message.result.runs
-        if len(message.runs) == len(old_runs) == 1 and value is not None:
+        old_runs = [] if value is None else list(self.study.trial(self.id).message.result.runs)
+        if len(message.runs) == len(old_runs) == 1:
             run, old = message.runs[0], old_runs[0]
             objective = self.study.definition.objective
             if old.HasField("infeasible") and not run.HasField("infeasible") and objective not in run.metrics:
@@ -239,8 +239,10 @@ class Trial:
 
     def _send(self, result: Result | None, abandon_reason: str = "", patience: float | None = None) -> None:
         study, client = self.study, self.study.client
-        report = Report(client.address, study.name, study.id, self.id, result, abandon_reason)
-        report = replace(report, trial_key=self.message.key, handed_out={**(self.suggested or {}), **self.context})
+        key, handed_out = self.message.key, {**(self.suggested or {}), **self.context}
+        report = Report(
+            client.address, study.name, study.id, self.id, result, abandon_reason, trial_key=key, handed_out=handed_out
+        )
         self._update(client.courier.send(report, study.definition, patience))
 
     def _correct(self, reason: str, **change: Any) -> None:

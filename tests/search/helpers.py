@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surefoot_engine.search import History, Model, Range, Space, due_size, fit, fit_size
+from surefoot_engine.search import History, Model, Range, Space, due_size, fit
 
 NO_CONTEXT = np.zeros(0)
 
@@ -35,11 +35,11 @@ def search(problem, measure, trials):
     """The model after some trials, one at a time."""
     settings, metrics = np.zeros((0, len(problem.space))), np.zeros((0, 1 + len(problem.limits)))
     model = model_of(problem, history_of(settings, metrics))
-    for count in range(1, trials + 1):
+    for _ in range(trials):
         (setting,) = ask(model)
         settings, metrics = np.vstack([settings, setting]), np.vstack([metrics, measure(setting)])
         history = history_of(settings, metrics)
-        model = model_of(problem, history) if fit_size(count) > model.fit.count else model.extended(history)
+        model = model_of(problem, history) if due_size(problem, history) > model.fit.count else model.extended(history)
     return model
 
 
